@@ -1,0 +1,51 @@
+# Finds libtorch on CMAKE_PREFIX_PATH or in the torch of the python3 on PATH.
+#
+# Defines LibTorch::cpu, LibTorch::cuda (CUDA builds only), LibTorch_ROOT_DIR and LibTorch_CXX11_ABI.
+# Torch's own package file is not used: it rewrites the CUDA flags of the whole project, and it fails
+# for a CUDA libtorch on a machine with no toolkit.
+
+if(NOT LibTorch_ROOT_DIR)
+  find_program(LibTorch_PYTHON python3)
+  if(LibTorch_PYTHON)
+    execute_process(
+      COMMAND ${LibTorch_PYTHON} -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+      OUTPUT_VARIABLE python_torch OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
+  # The suffixes accept torch.utils.cmake_prefix_path as well as the root itself.
+  find_path(LibTorch_CONFIG_DIR TorchConfig.cmake
+    HINTS ${python_torch} PATH_SUFFIXES share/cmake/Torch Torch)
+  if(LibTorch_CONFIG_DIR)
+    get_filename_component(root "${LibTorch_CONFIG_DIR}/../../.." ABSOLUTE)
+    set(LibTorch_ROOT_DIR "${root}" CACHE PATH "The folder that holds libtorch's include/ and lib/")
+  endif()
+endif()
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(LibTorch REQUIRED_VARS LibTorch_ROOT_DIR
+  REASON_FAILURE_MESSAGE "Run `pip install torch`, or put a libtorch on CMAKE_PREFIX_PATH.")
+if(NOT LibTorch_FOUND)
+  return()
+endif()
+
+file(STRINGS "${LibTorch_ROOT_DIR}/share/cmake/Torch/TorchConfig.cmake" old_abi REGEX "_GLIBCXX_USE_CXX11_ABI=0")
+if(old_abi)
+  set(LibTorch_CXX11_ABI 0)
+else()
+  set(LibTorch_CXX11_ABI 1)
+endif()
+
+if(NOT TARGET LibTorch::cpu)
+  set(lib "${LibTorch_ROOT_DIR}/lib")
+  add_library(LibTorch::cpu INTERFACE IMPORTED GLOBAL)
+  target_include_directories(LibTorch::cpu INTERFACE
+    "${LibTorch_ROOT_DIR}/include" "${LibTorch_ROOT_DIR}/include/torch/csrc/api/include")
+  # Torch ships its own fmt headers, which shadow the system's and match no library.
+  target_compile_definitions(LibTorch::cpu INTERFACE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI} FMT_HEADER_ONLY=1)
+  target_link_libraries(LibTorch::cpu INTERFACE "${lib}/libtorch_cpu.so" "${lib}/libc10.so")
+  if(EXISTS "${lib}/libtorch_cuda.so")
+    add_library(LibTorch::cuda INTERFACE IMPORTED GLOBAL)
+    # libtorch_cuda registers its kernels when loaded, so it must stay though no symbol of it is used.
+    target_link_libraries(LibTorch::cuda INTERFACE LibTorch::cpu
+      -Wl,--push-state,--no-as-needed "${lib}/libtorch_cuda.so" -Wl,--pop-state "${lib}/libc10_cuda.so")
+  endif()
+endif()

@@ -1,0 +1,31 @@
+# Settings that all of our own targets share.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# fusebench_target(NAME [HOT]) gives a target our include root and warnings.
+# Only HOT targets are fully optimised: elsewhere that would cost build time and gain nothing.
+function(fusebench_target name)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  set(cxx -Wall -Wextra -Wno-missing-field-initializers)
+  set(cuda -std=c++20 -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+  if(FUSEBENCH_WERROR)
+    list(APPEND cxx -Werror)
+    list(APPEND cuda -Werror=all-warnings -Xcompiler=-Werror)
+  endif()
+  if(NOT "HOT" IN_LIST ARGN)
+    list(APPEND cxx $<$<CONFIG:Release>:-O1>)
+  endif()
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
+endfunction()
+
+# Machine code for Ampere and Hopper, and PTX from which the driver compiles for later GPUs.
+set(FUSEBENCH_PORTABLE_CUDA -gencode=arch=compute_80,code=sm_80 "-gencode=arch=compute_90,code=[sm_90,compute_90]")
