@@ -1,0 +1,97 @@
+// The verdict on one case: checks before timing, the arguments of the timed calls, and checks on those calls.
+//
+//   Checker checker(subject, options);
+//   if (checker.bytes_needed() > available) ...skip...
+//   checker.check();
+//   if (checker.verdict().findings.empty()) {
+//     checker.begin_timing();
+//     for each pair of samples:
+//       checker.vary();
+//       time checker.call_reference(), and drop its result; time outputs = checker.call_candidate();
+//       checker.observe(outputs);
+//     checker.end_timing();
+//   }
+//
+// Whatever the reference throws becomes Uncheckable. What the candidate throws on the case's own sizes and
+// layout passes through unchanged.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "bench/models/model.h"
+#include "reports/result.h"
+
+namespace fusebench::check {
+
+// The reference gives nothing to judge a candidate by, for the reason in what(). The case is skipped.
+struct Uncheckable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Subject {
+  Model model;  // `reference` is called; `problem` only if there is a shape named "ragged"
+  Candidate candidate;
+  Problem problem;
+  c10::Device device = c10::kCPU;
+  Precision precision = Precision::fp32;
+  bool backward = false;
+};
+
+struct Options {
+  uint64_t seed = 0;
+  std::vector<std::string> checks;  // from names.h; empty means all
+};
+
+struct Verdict {
+  std::vector<Finding> findings;    // any makes the case wrong; the caller adds the replay command
+  std::vector<std::string> notes;   // a refused layout, other strides, inputs that tell nothing apart
+  std::vector<std::string> checks;  // those that ran
+  std::optional<double> reference_error, candidate_error;  // relative L2, against the oracle
+  bool strides_differ = false;
+};
+
+class Checker {
+ public:
+  // Allocates nothing. Throws std::invalid_argument for an unknown check.
+  Checker(Subject subject, Options options);
+  ~Checker();
+
+  // The most memory that checking and timing will hold on the case's device, estimated from sizes alone.
+  int64_t bytes_needed() const;
+
+  // Runs the chosen checks that come before timing.
+  void check();
+
+  // Makes the arguments that both sides are timed on. check() need not have run.
+  void begin_timing();
+  const Tensors& arguments() const;
+
+  // One call on arguments(), with the precision pinned; they add under a microsecond and never synchronise.
+  // For a backward case they run forward and backward, and return the outputs followed by the gradients.
+  Tensors call_reference();
+  Tensors call_candidate();
+
+  // Gives the inputs new values at the same addresses, on the current stream: one or two passes over them.
+  void vary();
+
+  // Keeps a part of what a timed call of the candidate returned, and of its arguments, for end_timing() to
+  // judge. Call it after each timed call and before the next vary(). It is cheap and never synchronises.
+  void observe(const Tensors& outputs);
+
+  // Judges what observe() kept, then checks the candidate once more. Release all outputs first.
+  void end_timing();
+
+  // Complete up to the latest step, even if that step threw.
+  const Verdict& verdict() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fusebench::check

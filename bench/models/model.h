@@ -1,0 +1,98 @@
+// What the harness knows about a model and about a candidate for it.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bench/models/precision.h"
+
+namespace fusebench {
+
+using Tensors = std::vector<at::Tensor>;
+
+// Inputs and parameters in, outputs out. A reference must also take float64 tensors: that is the oracle.
+using Forward = std::function<Tensors(const Tensors&)>;
+
+// Named sizes, such as "batch", which --set overrides.
+using Sizes = std::map<std::string, int64_t>;
+
+struct Shape {
+  std::string name;  // "documented", "small" or "ragged"
+  Sizes sizes;
+};
+
+// Input families vary the floating inputs. Parameters keep their initialisation.
+enum class Role { input, parameter };
+
+// Each value is offset + scale * a draw that is uniform in [0, 1) or standard normal.
+struct Distribution {
+  bool normal = false;
+  double offset = 0;
+  double scale = 1;
+};
+
+constexpr Distribution uniform(double low, double high) { return {.offset = low, .scale = high - low}; }
+constexpr Distribution standard_normal() { return {.normal = true}; }
+constexpr Distribution constant(double value) { return {.offset = value, .scale = 0}; }
+
+struct TensorSpec {
+  std::string name;
+  std::vector<int64_t> sizes;
+  Role role = Role::input;
+  Distribution distribution;
+  // If defined, this tensor stands in for `sizes` and `distribution`. It is copied to the case's device, and
+  // if floating to the case's dtype. Such a parameter never changes its values, nor does any integer tensor.
+  // Its gradient is checked if it is an input, or if it requires one.
+  at::Tensor value;
+};
+
+// The least that one forward call must do; zero where unknown.
+struct Work {
+  double flops = 0;     // of matrix products and convolutions, two for each multiply-add
+  double elements = 0;  // read or written, each counted once
+
+  double bytes(Precision precision) const {
+    return elements * static_cast<double>(c10::elementSize(dtype_of(precision)));
+  }
+};
+
+// A model at one shape.
+struct Problem {
+  Sizes sizes;
+  std::vector<TensorSpec> arguments;
+  Work work;
+};
+
+struct Model {
+  std::string name;
+  std::vector<Shape> shapes;
+  Precision cuda_precision = Precision::fp32;  // what PyTorch does out of the box; on a CPU always fp32
+  // Throws std::invalid_argument, naming the size, where the sizes make no sense.
+  std::function<Problem(const Sizes&)> problem;
+  std::function<Forward(const Problem&)> reference;
+};
+
+struct Candidate {
+  std::string model;
+  std::string name;
+  // Called before any value exists, once for each set of sizes that the candidate is then given.
+  std::function<Forward(const Problem&)> prepare;
+  std::function<bool(c10::DeviceType, Precision)> supports = [](c10::DeviceType, Precision) { return true; };
+  std::function<std::string()> engine;  // optional: names what computed this thread's latest call
+};
+
+// The model's shape of that name, or null.
+const Shape* find_shape(const Model& model, const std::string& name);
+
+// The problem at the named shape with `overrides` applied. Throws std::invalid_argument for a shape or a size
+// that the model lacks, and for sizes that make no sense.
+Problem make_problem(const Model& model, const std::string& shape, const Sizes& overrides = {});
+
+Precision default_precision(const Model& model, c10::DeviceType device);
+
+}  // namespace fusebench
