@@ -1,4 +1,23 @@
 find_package(GTest REQUIRED)
+add_library(fusebench_gtest INTERFACE)
+target_link_libraries(fusebench_gtest INTERFACE GTest::gmock GTest::gtest_main)
+
+# A system GoogleTest links cleanly against the pre-C++11 ABI and then corrupts the heap, so build one to match.
+if(LibTorch_CXX11_ABI)
+  add_library(fusebench_gtest_for_torch ALIAS fusebench_gtest)
+else()
+  find_path(GTEST_SOURCES googletest/src/gtest-all.cc PATHS /usr/src/googletest REQUIRED
+    DOC "GoogleTest's sources (Debian's googletest package)")
+  set(gtest "${GTEST_SOURCES}/googletest")
+  set(gmock "${GTEST_SOURCES}/googlemock")
+  add_library(fusebench_gtest_for_torch STATIC
+    "${gtest}/src/gtest-all.cc" "${gtest}/src/gtest_main.cc" "${gmock}/src/gmock-all.cc")
+  target_include_directories(fusebench_gtest_for_torch SYSTEM
+    PUBLIC "${gtest}/include" "${gmock}/include" PRIVATE "${gtest}" "${gmock}")
+  target_compile_definitions(fusebench_gtest_for_torch PUBLIC _GLIBCXX_USE_CXX11_ABI=0)
+  target_compile_options(fusebench_gtest_for_torch PRIVATE -O0)
+  target_link_libraries(fusebench_gtest_for_torch PUBLIC Threads::Threads)
+endif()
 
 # fusebench_test(NAME SOURCES file... LIBRARIES target... [TORCH]) builds one GoogleTest program as one CTest test.
 # TORCH marks a program that links libtorch, whose C++ ABI GoogleTest must then share.
@@ -7,7 +26,11 @@ function(fusebench_test name)
   add_executable(${name} ${arg_SOURCES})
   fusebench_target(${name})
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  if(arg_TORCH)
+    target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} fusebench_gtest_for_torch)
+  else()
+    target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} fusebench_gtest)
+  endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
