@@ -1,0 +1,17 @@
+# What bench_all and its workers share: results as JSON, their summaries and the closing table.
+function(add_reports_library name fmt_library)
+  add_library(${name} STATIC
+    case_table.cpp document.cpp files.cpp json_read.cpp json_write.cpp statistics.cpp summary.cpp text.cpp)
+  fusebench_target(${name})
+  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json ${fmt_library})
+endfunction()
+
+add_reports_library(fusebench_reports fmt::fmt)
+
+# Code that links libtorch must share its C++ ABI, which the system's libraries may not.
+if(LibTorch_CXX11_ABI)
+  add_library(fusebench_reports_for_torch ALIAS fusebench_reports)
+else()
+  add_reports_library(fusebench_reports_for_torch fmt::fmt-header-only)
+  target_compile_definitions(fusebench_reports_for_torch PUBLIC _GLIBCXX_USE_CXX11_ABI=0)
+endif()

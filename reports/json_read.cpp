@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <stdexcept>
+
+#include "reports/files.h"
+#include "reports/json.h"
+
+namespace fusebench {
+namespace {
+
+using Json = nlohmann::json;
+
+// A path into the document, kept on the stack and spelled out only for an error.
+struct Place {
+  const Place* parent = nullptr;
+  std::string_view key;  // empty for an element of a list
+  size_t index = 0;
+
+  [[nodiscard]] std::string path() const {
+    if (parent == nullptr) return "$";
+    return parent->path() + (key.empty() ? fmt::format("[{}]", index) : fmt::format(".{}", key));
+  }
+  [[noreturn]] void fail(std::string_view problem) const {
+    throw std::runtime_error(fmt::format("at {}: {}", path(), problem));
+  }
+  void expect(bool holds, std::string_view wanted, const Json& found) const {
+    if (!holds) fail(fmt::format("expected {}, found {:.60}", wanted, found.dump(-1, ' ', true)));
+  }
+};
+
+void decode(const Json& json, const Place& place, std::string& value) {
+  place.expect(json.is_string(), "a string", json);
+  value = json.get<std::string>();
+}
+
+void decode(const Json& json, const Place& place, bool& value) {
+  place.expect(json.is_boolean(), "true or false", json);
+  value = json.get<bool>();
+}
+
+void decode(const Json& json, const Place& place, int64_t& value) {
+  place.expect(json.is_number_integer(), "an integer", json);
+  value = json.get<int64_t>();
+}
+
+void decode(const Json& json, const Place& place, double& value) {
+  place.expect(json.is_number() || json.is_null(), "a number", json);
+  value = json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.get<double>();
+}
+
+void decode(const Json& json, const Place& place, Status& value) {
+  std::string name;
+  decode(json, place, name);
+  const auto* found = std::ranges::find(kStatusNames, name);
+  place.expect(found != kStatusNames.end(), "ok, wrong, crashed, timeout, error or skipped", json);
+  value = static_cast<Status>(found - kStatusNames.begin());
+}
+
+void decode(const Json& json, const Place& place, std::map<std::string, int64_t>& values) {
+  place.expect(json.is_object(), "an object", json);
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    decode(*item, {.parent = &place, .key = item.key()}, values[item.key()]);
+  }
+}
+
+template <class T>
+void decode(const Json& json, const Place& place, T& value);
+
+template <class T>
+void decode(const Json& json, const Place& place, std::optional<T>& value);
+
+template <class T>
+void decode(const Json& json, const Place& place, std::vector<T>& values) {
+  place.expect(json.is_array(), "a list", json);
+  for (const Json& item : json) {
+    const Place item_place{.parent = &place, .index = values.size()};
+    decode(item, item_place, values.emplace_back());
+  }
+}
+
+template <class T>
+void decode(const Json& json, const Place& place, std::optional<T>& value) {
+  if (!json.is_null()) decode(json, place, value.emplace());
+}
+
+struct FieldReader {
+  const Json& object;
+  const Place& place;
+
+  void required(const char* key, auto& value) const {
+    if (!object.contains(key)) place.fail(fmt::format("the key \"{}\" is missing", key));
+    optional(key, value);
+  }
+  void optional(const char* key, auto& value) const {
+    const auto found = object.find(key);
+    if (found != object.end()) decode(*found, Place{.parent = &place, .key = key}, value);
+  }
+};
+
+template <class T>
+void decode(const Json& json, const Place& place, T& value) {
+  place.expect(json.is_object(), "an object", json);
+  T::fields(value, FieldReader{json, place});
+}
+
+// Runs before the parser, which would first build all of the nesting in memory.
+void check_depth(std::string_view text) {
+  int64_t depth = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      if (c == '\\') ++i;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kMaxReportDepth) {
+      throw std::runtime_error(fmt::format("at byte {}: nested deeper than {} levels", i, kMaxReportDepth));
+    }
+  }
+}
+
+Json parse(std::string_view text) {
+  if (text.empty()) throw std::runtime_error("is empty");
+  check_depth(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    throw std::runtime_error(
+        fmt::format("is truncated, or is not JSON in UTF-8: {:.300}", what.substr(what.find(' ') + 1)));
+  }
+}
+
+template <class T>
+T decoded(const Json& json) {
+  T value;
+  decode(json, Place{}, value);
+  return value;
+}
+
+void check_version(const Json& json) {
+  if (json.contains("benchmarks") && !json.contains("cases")) {
+    throw std::runtime_error("is Google Benchmark's JSON; use the file that bench_all's --report names");
+  }
+  if (!json.contains("schema_version")) {
+    throw std::runtime_error("is not a fusebench report: it has no schema_version");
+  }
+  int64_t version = 0;
+  FieldReader{json, Place{}}.required("schema_version", version);
+  if (version < 1 || version > kSchemaVersion) {
+    throw std::runtime_error(fmt::format("has schema_version {}, and this fusebench reads 1 to {}{}", version,
+                                         kSchemaVersion, version < 1 ? "" : "; use a newer one"));
+  }
+}
+
+// The statistics take logarithms of times, pair by pair.
+void check_samples(const Run& run, const Place& place) {
+  if (run.reference_ms.size() != run.candidate_ms.size()) {
+    place.fail("reference_ms and candidate_ms are pairs, but differ in length");
+  }
+  const auto check = [&](std::string_view key, const std::vector<double>& times) {
+    const auto bad = std::ranges::find_if(times, [](double ms) { return !(ms > 0); });
+    if (bad == times.end()) return;
+    const Place list{.parent = &place, .key = key};
+    Place{.parent = &list, .index = static_cast<size_t>(bad - times.begin())}.fail("a time must be above 0");
+  };
+  check("reference_ms", run.reference_ms);
+  check("candidate_ms", run.candidate_ms);
+}
+
+void check_values(const Report& report) {
+  const Place root;
+  if (report.shard && (report.shard->index < 1 || report.shard->index > report.shard->count)) {
+    Place{.parent = &root, .key = "shard"}.fail("index must be from 1 to count");
+  }
+  const Place cases{.parent = &root, .key = "cases"};
+  std::set<std::string_view> ids;
+  for (const CaseResult& result : report.cases) {
+    const Place place{.parent = &cases, .index = ids.size()};
+    if (!ids.insert(result.id).second) place.fail(fmt::format("the id {} is repeated", result.id));
+    const Place runs{.parent = &place, .key = "runs"};
+    for (size_t i = 0; i < result.runs.size(); ++i)
+      check_samples(result.runs[i], {.parent = &runs, .index = i});
+  }
+}
+
+}  // namespace
+
+CaseResult parse_case(std::string_view text) { return decoded<CaseResult>(parse(text)); }
+
+Environment parse_environment(std::string_view text) { return decoded<Environment>(parse(text)); }
+
+Report parse_report(std::string_view text) {
+  const Json json = parse(text);
+  check_version(json);
+  auto report = decoded<Report>(json);
+  check_values(report);
+  return report;
+}
+
+Report read_report(const std::filesystem::path& path) {
+  const std::string text = read_file(path, kMaxReportBytes);
+  try {
+    return parse_report(text);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace fusebench
