@@ -1,0 +1,73 @@
+// bench_all's flags. The driver hands its own arguments to each worker, so both read them with this code.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/result.h"
+
+namespace fusebench {
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitBadCall = 2;
+
+inline constexpr std::string_view kTorchCompile = "torch.compile";
+
+// How long one run samples.
+struct Budget {
+  double seconds = 1;
+  int64_t pairs = 0;  // if positive, exactly this many, however long they take
+  double warm_up_seconds = 0.1;
+};
+
+struct Options {
+  // Which cases exist. An empty list leaves the choice to the machine and the model.
+  std::vector<std::string> devices;
+  std::vector<std::string> shapes;
+  std::vector<std::string> precisions;
+  std::vector<std::string> caches;
+  std::vector<std::string> passes;
+  std::map<std::string, std::vector<int64_t>> sets;
+  std::vector<std::string> plugins;
+  std::string problem;
+  std::vector<std::string> candidates;
+
+  // Which of them run.
+  std::string filter;
+  std::optional<Shard> shard;
+  bool list_only = false;
+
+  // How they run.
+  std::vector<std::string> checks;  // empty under --checks=none
+  bool check_only = false;
+  int64_t seed = 1;
+  int64_t runs = 1;
+  Budget budget;
+  double timeout_seconds = 300;
+  double compile_timeout_seconds = 900;
+  std::string python;
+
+  // Where the results go.
+  std::string report = "fusebench-report.json";
+  std::string display_format = "console";
+  std::string rows_file;
+  std::string rows_format = "json";
+  std::vector<std::string> other_benchmark_flags;
+
+  // For a worker alone.
+  std::string case_id;     // the case to run; without one the worker lists the cases
+  bool later_run = false;  // an earlier run passed the checks that come before timing
+  int channel = -1;        // the descriptor on which the driver listens
+
+  bool has_check(std::string_view name) const;
+};
+
+// Returns nothing after printing --help or --version. Throws std::invalid_argument for a bad call.
+std::optional<Options> parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace fusebench

@@ -1,0 +1,79 @@
+#include "bench/timing/ceilings.h"
+
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/mm.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/rand.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/check/precision_guard.h"
+#include "bench/timing/cache.h"
+#include "bench/timing/sampler.h"
+
+namespace fusebench::timing {
+namespace {
+
+constexpr int kRepeats = 5;
+
+double typical_ms(Device& device, const CacheState& cache, const Call& call, double head_start_ms) {
+  call();
+  std::vector<double> times;
+  for (int i = 0; i < kRepeats; ++i) {
+    cache.restore();
+    times.push_back(device.time(call, head_start_ms).ms);
+  }
+  return middle_of(times);
+}
+
+double copy_gb_per_s(Device& device, double bytes, bool cold) {
+  // A shorter copy would measure latency, and a longer one would learn nothing more.
+  const double most = device.torch_device().is_cuda() ? 0x1p33 : 0x1p29;
+  const double moved = std::clamp(bytes, 0x1p23, most);
+  const at::Tensor from = at::ones({static_cast<int64_t>(moved / 8)}, at::TensorOptions(at::kFloat).device(device.torch_device()));
+  const at::Tensor to = at::empty_like(from);
+  const Call copy = [&] { return Tensors{to.copy_(from)}; };
+  return moved / typical_ms(device, CacheState(device, cold, {from}), copy, 0) / 1e6;
+}
+
+double product_tflop_per_s(Device& device, Precision precision) {
+  const int64_t side = device.torch_device().is_cuda() ? 4096 : 512;
+  const auto options = at::TensorOptions(dtype_of(precision)).device(device.torch_device());
+  const at::Tensor left = at::rand({2 * side, side}, options);
+  const at::Tensor right = at::rand({side, side}, options);
+  const check::PrecisionGuard guard(precision);
+  const Call product = [&] { return Tensors{at::mm(left, right.t())}; };
+  const auto flops = static_cast<double>(4 * side * side * side);
+  return flops / typical_ms(device, CacheState(device, false, {left}), product, 0.1) / 1e9;
+}
+
+double matrix_ceiling(Device& device, Precision precision) {
+  if (!device.torch_device().is_cuda()) return product_tflop_per_s(device, Precision::fp32);
+  if (precision != Precision::fp32) return product_tflop_per_s(device, precision);
+  // Three FP16 products reach FP32's accuracy, and on most GPUs sooner than one FP32 product does.
+  return std::max(product_tflop_per_s(device, Precision::fp32), product_tflop_per_s(device, Precision::fp16) / 3);
+}
+
+}  // namespace
+
+Rates measure_ceilings(Device& device, const Work& work, Precision precision, bool cold) {
+  return {.gb_per_s = copy_gb_per_s(device, work.bytes, cold),
+          .tflop_per_s = work.flops > 0 ? matrix_ceiling(device, precision) : 0};
+}
+
+std::optional<std::string> beyond_rated_peaks(const Work& work, double ms, const Rates& rated, int64_t cache_bytes) {
+  // The cache may hold some of the input when the clock starts, and some of the output when it stops.
+  const double gb_per_s = (work.bytes - 2 * static_cast<double>(cache_bytes)) / ms / 1e6;
+  const double tflop_per_s = work.flops / ms / 1e9;
+  if (rated.gb_per_s > 0 && gb_per_s > rated.gb_per_s) {
+    return fmt::format("{:.4g} ms would take {:.0f} GB/s, but the memory is rated at {:.0f}", ms, gb_per_s, rated.gb_per_s);
+  }
+  if (rated.tflop_per_s > 0 && tflop_per_s > rated.tflop_per_s) {
+    return fmt::format("{:.4g} ms would take {:.0f} TFLOP/s, but the tensor cores are rated at {:.0f}", ms, tflop_per_s,
+                       rated.tflop_per_s);
+  }
+  return std::nullopt;
+}
+
+}  // namespace fusebench::timing
