@@ -15,3 +15,10 @@ else()
   add_reports_library(fusebench_reports_for_torch fmt::fmt-header-only)
   target_compile_definitions(fusebench_reports_for_torch PUBLIC _GLIBCXX_USE_CXX11_ABI=0)
 endif()
+
+# What only the tools need.
+add_library(fusebench_analysis STATIC
+  process.cpp shards.cpp
+  gate/alternate.cpp gate/builds.cpp gate/change.cpp gate/gate.cpp gate/options.cpp gate/output.cpp gate/verdict.cpp)
+fusebench_target(fusebench_analysis)
+target_link_libraries(fusebench_analysis PUBLIC fusebench_reports fmt::fmt)

@@ -19,13 +19,6 @@ std::optional<double> typical_ms(const std::vector<Run>& runs, std::vector<doubl
   return geometric_mean(medians);
 }
 
-// Ratios within a pair cancel drift, and their logarithms treat twice as fast and twice as slow alike.
-std::vector<double> log_ratios(const Run& run) {
-  std::vector<double> ratios(std::min(run.reference_ms.size(), run.candidate_ms.size()));
-  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] = std::log(run.reference_ms[i] / run.candidate_ms[i]);
-  return ratios;
-}
-
 std::optional<Limit> nearest_limit(const Rates& achieved, const Rates& ceilings) {
   const double memory = ceilings.gb_per_s > 0 ? achieved.gb_per_s / ceilings.gb_per_s : 0;
   const double compute = ceilings.tflop_per_s > 0 ? achieved.tflop_per_s / ceilings.tflop_per_s : 0;
@@ -33,9 +26,7 @@ std::optional<Limit> nearest_limit(const Rates& achieved, const Rates& ceilings)
   return Limit{.share = std::max(memory, compute), .bound = memory >= compute ? "memory" : "compute"};
 }
 
-}  // namespace
-
-std::optional<Speedup> estimate_speedup(const std::vector<Run>& runs, double tail) {
+std::optional<Speedup> estimate_speedup(const std::vector<Run>& runs) {
   std::vector<double> per_run;
   std::vector<double> per_pair;
   for (const Run& run : runs) {
@@ -46,11 +37,19 @@ std::optional<Speedup> estimate_speedup(const std::vector<Run>& runs, double tai
   }
   if (per_run.empty()) return std::nullopt;
   const bool several = per_run.size() > 1;
-  const Estimate log = several ? estimate_mean(per_run, tail) : estimate_median(per_pair, tail);
+  const Estimate log = several ? estimate_mean(per_run, kTailOf95Percent) : estimate_median(per_pair, kTailOf95Percent);
   return Speedup{.value = std::exp(log.value),
                  .low = std::exp(log.low),
                  .high = std::exp(log.high),
                  .basis = several ? "runs" : "samples"};
+}
+
+}  // namespace
+
+std::vector<double> log_ratios(const Run& run) {
+  std::vector<double> ratios(std::min(run.reference_ms.size(), run.candidate_ms.size()));
+  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] = std::log(run.reference_ms[i] / run.candidate_ms[i]);
+  return ratios;
 }
 
 void summarize(CaseResult& result) {
@@ -58,7 +57,7 @@ void summarize(CaseResult& result) {
   const std::vector<Run>& runs = result.status == Status::ok ? result.runs : none;
   result.reference_ms = typical_ms(runs, &Run::reference_ms);
   result.candidate_ms = typical_ms(runs, &Run::candidate_ms);
-  result.speedup = estimate_speedup(runs, kTailOf95Percent);
+  result.speedup = estimate_speedup(runs);
 
   result.device_ms.reset();
   const auto reference = typical_ms(runs, &Run::reference_device_ms);

@@ -12,7 +12,8 @@ namespace fusebench {
 // only that run's samples, which is too narrow: processes differ by more than samples do.
 void summarize(CaseResult& result);
 
-// The speedup alone, bounded on each side with probability `tail`. Empty without samples.
-std::optional<Speedup> estimate_speedup(const std::vector<Run>& runs, double tail);
+// The logarithm of each pair's speedup. A pair's ratio cancels drift, and its logarithm treats twice as fast
+// and twice as slow alike.
+std::vector<double> log_ratios(const Run& run);
 
 }  // namespace fusebench
