@@ -6,9 +6,8 @@
 //   if (checker.verdict().findings.empty()) {
 //     checker.begin_timing();
 //     for each pair of samples:
-//       checker.vary();
-//       time checker.call_reference(), and drop its result; time outputs = checker.call_candidate();
-//       checker.observe(outputs);
+//       checker.vary(); time checker.call_reference();
+//       checker.vary(); time outputs = checker.call_candidate(); checker.observe(outputs);
 //     checker.end_timing();
 //   }
 //
@@ -45,14 +44,15 @@ struct Subject {
 struct Options {
   uint64_t seed = 0;
   std::vector<std::string> checks;  // from names.h; empty means all
+  int64_t available_bytes = 0;      // if given, a reference that proves to need more is Uncheckable
 };
 
 struct Verdict {
-  std::vector<Finding> findings;    // any makes the case wrong; the caller adds the replay command
-  std::vector<std::string> notes;   // a refused layout, other strides, inputs that tell nothing apart
-  std::vector<std::string> checks;  // those that ran
-  std::optional<double> reference_error, candidate_error;  // relative L2, against the oracle
-  bool strides_differ = false;
+  // Any makes the case wrong. --checks=CHECK,FAMILY with the same seed replays one.
+  std::vector<Finding> findings;
+  std::vector<Finding> notes;          // a refused layout, other strides, inputs that tell nothing apart
+  std::vector<std::string> checks;     // those that ran
+  std::optional<Sides<double>> error;  // relative L2, against the oracle
 };
 
 class Checker {
@@ -76,7 +76,8 @@ class Checker {
   Tensors call_reference();
   Tensors call_candidate();
 
-  // Gives the inputs new values at the same addresses, on the current stream: one or two passes over them.
+  // Gives the inputs new values at the same addresses, on the current stream: one pass over them. Call it
+  // between the two sides too, or the buffer that the reference freed holds the answer for the candidate.
   void vary();
 
   // Keeps a part of what a timed call of the candidate returned, and of its arguments, for end_timing() to

@@ -49,23 +49,18 @@ struct TensorSpec {
   // if floating to the case's dtype. Such a parameter never changes its values, nor does any integer tensor.
   // Its gradient is checked if it is an input, or if it requires one.
   at::Tensor value;
-};
 
-// The least that one forward call must do; zero where unknown.
-struct Work {
-  double flops = 0;     // of matrix products and convolutions, two for each multiply-add
-  double elements = 0;  // read or written, each counted once
-
-  double bytes(Precision precision) const {
-    return elements * static_cast<double>(c10::elementSize(dtype_of(precision)));
-  }
+  at::IntArrayRef shape() const { return value.defined() ? value.sizes() : at::IntArrayRef(sizes); }
+  bool is_floating() const { return !value.defined() || value.is_floating_point(); }
 };
 
 // A model at one shape.
 struct Problem {
   Sizes sizes;
   std::vector<TensorSpec> arguments;
-  Work work;
+  // The least that one forward call must do; zero where unknown.
+  double flops = 0;     // of matrix products and convolutions, two for each multiply-add
+  double elements = 0;  // read or written, each counted once
 };
 
 struct Model {
@@ -92,6 +87,9 @@ const Shape* find_shape(const Model& model, const std::string& name);
 // The problem at the named shape with `overrides` applied. Throws std::invalid_argument for a shape or a size
 // that the model lacks, and for sizes that make no sense.
 Problem make_problem(const Model& model, const std::string& shape, const Sizes& overrides = {});
+
+// The least bytes that one forward call moves.
+double least_bytes(const Problem& problem, Precision precision);
 
 Precision default_precision(const Model& model, c10::DeviceType device);
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bench/models/registry.h"
+
+namespace fusebench {
+
+// Adds the model with the op fusebench::<its name> as the candidate `fused`, and for a layer `epilogue`.
+void add_builtin(Registry& registry, const Model& model);
+
+void register_pointwise_models(Registry& registry);
+void register_linear_models(Registry& registry);
+void register_convolution_models(Registry& registry);
+
+}  // namespace fusebench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/mish.h>
+
+namespace fusebench::reference {
+
+inline at::Tensor conv_subtract_mish(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+  const auto y = at::conv2d(x, weight, bias);
+  return at::mish(y - 0.5 - 0.2);
+}
+
+}  // namespace fusebench::reference

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/linear.h>
+
+namespace fusebench::reference {
+
+inline at::Tensor linear_divide_gelu(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+  const auto y = at::linear(x, weight, bias);
+  return at::gelu(y / 10);
+}
+
+}  // namespace fusebench::reference
