@@ -23,6 +23,7 @@ endif()
 message(STATUS "fusebench: CUDA code is ${FUSEBENCH_HAS_CUDA}")
 
 add_library(fusebench_torch INTERFACE)
+target_compile_features(fusebench_torch INTERFACE cxx_std_20)
 target_link_libraries(fusebench_torch INTERFACE LibTorch::cpu)
 target_compile_definitions(fusebench_torch INTERFACE FUSEBENCH_HAS_CUDA=$<BOOL:${FUSEBENCH_HAS_CUDA}>)
 if(FUSEBENCH_HAS_CUDA)

@@ -10,11 +10,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+# Installed files find each other wherever the tree is moved, and libtorch where it was at build time.
+set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../lib" "${LibTorch_ROOT_DIR}/lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # fusebench_target(NAME [HOT]) gives a target our include root and warnings.
 # Only HOT targets are fully optimised: elsewhere that would cost build time and gain nothing.
 function(fusebench_target name)
-  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/fusebench>)
   set(cxx -Wall -Wextra -Wno-missing-field-initializers)
   set(cuda -std=c++20 -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
   if(FUSEBENCH_WERROR)

@@ -68,6 +68,14 @@ Source join_series(std::span<Source> files) {
 
 }  // namespace
 
+std::vector<std::string> warnings(const Source& source) {
+  std::vector<std::string> lines;
+  if (!source.missing.empty()) lines.push_back(fmt::format("{}: {}", source.name, source.missing));
+  if (!source.report.complete) lines.push_back(source.name + " is incomplete: its run ended early");
+  if (source.report.cases.empty()) lines.push_back(source.name + " is empty: it has no cases");
+  return lines;
+}
+
 std::vector<Source> join_shards(std::vector<Source> files) {
   std::vector<Source> sources;
   for (auto first = files.begin(); first != files.end();) {

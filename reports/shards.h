@@ -15,6 +15,9 @@ struct Source {
   std::string missing;  // says which shards or cases are absent; empty when none is
 };
 
+// What the reader must know of a source: that it is incomplete, empty or short of a shard.
+std::vector<std::string> warnings(const Source& source);
+
 // Joins each series of consecutive shards into one source; a report that is no shard stays as it is.
 // Throws on a repeated shard, and on shards from different commits or devices.
 std::vector<Source> join_shards(std::vector<Source> files);

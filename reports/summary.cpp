@@ -37,7 +37,8 @@ std::optional<Speedup> estimate_speedup(const std::vector<Run>& runs) {
   }
   if (per_run.empty()) return std::nullopt;
   const bool several = per_run.size() > 1;
-  const Estimate log = several ? estimate_mean(per_run, kTailOf95Percent) : estimate_median(per_pair, kTailOf95Percent);
+  const Estimate log =
+      several ? estimate_mean(per_run, kTailOf95Percent) : estimate_median(per_pair, kTailOf95Percent);
   return Speedup{.value = std::exp(log.value),
                  .low = std::exp(log.low),
                  .high = std::exp(log.high),

@@ -7,3 +7,9 @@ function(add_tool name)
 endfunction()
 
 add_tool(bench_gate bench_gate.cpp)
+add_tool(bench_table bench_table.cpp)
+
+# For work on fusebench itself; not installed.
+if(FUSEBENCH_TESTS)
+  add_tool(publish publish.cpp)
+endif()

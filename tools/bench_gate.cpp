@@ -24,7 +24,8 @@ struct Flags {
 };
 
 void declare(CLI::App& app, Flags& flags) {
-  auto* reports = app.add_option("reports", flags.reports, "BASELINE.json REPORT.json; either may be its shards");
+  auto* reports =
+      app.add_option("reports", flags.reports, "BASELINE.json REPORT.json; either may be its shards");
   auto* base = app.add_option("--base", flags.base, "The old build's bench_all")->excludes(reports);
   auto* head = app.add_option("--head", flags.head, "The new build's bench_all")->needs(base);
   base->needs(head);
@@ -39,7 +40,8 @@ void declare(CLI::App& app, Flags& flags) {
       ->needs(base);
   app.add_option("--markdown", flags.markdown, "Also write the table to this file as Markdown");
   app.add_option("--junit", flags.junit, "Also write it to this file as JUnit XML");
-  app.add_option("--save", flags.save, "Keep the runs in this folder, as base.json and head.json")->needs(base);
+  app.add_option("--save", flags.save, "Keep the runs in this folder, as base.json and head.json")
+      ->needs(base);
   app.footer(
       "Flags after -- go to both bench_all programs.\n"
       "Exit code: 0 pass, 1 regression or failed case, 2 cannot compare, 3 inconclusive.");
@@ -98,7 +100,8 @@ int run(const Flags& flags) {
     write_outputs(flags, decision);
     return static_cast<int>(decision.outcome());
   } catch (const std::runtime_error& error) {
-    write_outputs(flags, {.cases = {{.id = "all", .verdict = Verdict::incomparable, .reason = error.what()}}});
+    write_outputs(flags,
+                  {.cases = {{.id = "all", .verdict = Verdict::incomparable, .reason = error.what()}}});
     throw;
   }
 }

@@ -96,7 +96,8 @@ Alternation alternate(const Measure& measure, Options options, int64_t max_round
     }
     if (open.empty()) return {std::move(base), std::move(head), std::move(decision)};
     // Base, head, head, base: a steady drift then favours neither.
-    for (const Build build : round % 2 == 1 ? std::array{Build::head, Build::base} : std::array{Build::base, Build::head}) {
+    for (const Build build :
+         round % 2 == 1 ? std::array{Build::head, Build::base} : std::array{Build::base, Build::head}) {
       add_round(measure, {.build = build, .ids = open}, (build == Build::base ? base : head).report);
     }
   }

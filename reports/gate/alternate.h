@@ -25,7 +25,8 @@ struct Alternation {
   Decision decision;
 };
 
-// A case leaves once it passes. One that looks worse stays for kConfirmingRounds more, past `max_rounds` if need be.
+// A case leaves once it passes. One that looks worse stays for kConfirmingRounds more, past `max_rounds` if
+// need be.
 Alternation alternate(const Measure& measure, Options options, int64_t max_rounds);
 
 }  // namespace fusebench::gate

@@ -26,7 +26,8 @@ fs::path find_program(const fs::path& given) {
 }
 
 void remove_flag(std::vector<std::string>& flags, const std::string& name) {
-  for (auto flag = std::ranges::find(flags, name); flag != flags.end(); flag = std::ranges::find(flags, name)) {
+  for (auto flag = std::ranges::find(flags, name); flag != flags.end();
+       flag = std::ranges::find(flags, name)) {
     flags.erase(flag, flag + 1 == flags.end() ? flags.end() : flag + 2);
   }
   std::erase_if(flags, [&](const std::string& flag) { return flag.starts_with(name + "="); });

@@ -43,7 +43,9 @@ Level trimmed_level(std::vector<double> values, Trim trim, double prior_variance
   const double squares = std::pow(standard_deviation(values), 2) * (n - 1);
   const int64_t freedom = kPriorRuns + std::ssize(kept) - 1;
   const double variance = (kPriorRuns * prior_variance + squares) / static_cast<double>(freedom);
-  return {.value = mean(kept), .variance = variance / static_cast<double>(kept.size()), .degrees_of_freedom = freedom};
+  return {.value = mean(kept),
+          .variance = variance / static_cast<double>(kept.size()),
+          .degrees_of_freedom = freedom};
 }
 
 // `logs` gives a run's samples as logarithms.

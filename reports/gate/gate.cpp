@@ -15,18 +15,15 @@ bool has_ok_case(const Report& report) {
 }
 
 std::vector<std::string> defects(const Source& source) {
-  std::vector<std::string> found;
-  if (!source.missing.empty()) found.push_back(source.name + ": " + source.missing);
-  if (!source.report.complete) found.push_back(source.name + " is incomplete: its run ended early");
-  if (source.report.cases.empty()) {
-    found.push_back(source.name + " is empty: it has no cases");
-  } else if (!has_ok_case(source.report)) {
+  std::vector<std::string> found = warnings(source);
+  if (found.empty() && !has_ok_case(source.report)) {
     found.push_back(source.name + " has no case that is ok");
   }
   return found;
 }
 
-std::vector<std::string> compare_environments(const Report& base, const Report& head, const Options& options) {
+std::vector<std::string> compare_environments(const Report& base, const Report& head,
+                                              const Options& options) {
   const Environment& before = base.environment;
   const Environment& after = head.environment;
   std::vector<std::string> notes;
@@ -38,7 +35,8 @@ std::vector<std::string> compare_environments(const Report& base, const Report& 
           fmt::format("other hardware: {}; --allow-different-hardware compares anyway", notes.back()));
     }
   };
-  const bool uses_cpu = std::ranges::any_of(head.cases, [](const CaseResult& c) { return c.device == "cpu"; });
+  const bool uses_cpu =
+      std::ranges::any_of(head.cases, [](const CaseResult& c) { return c.device == "cpu"; });
   compare("device_name", before.device_name, after.device_name, true);
   compare("cpu_name", before.cpu_name, after.cpu_name, uses_cpu);
   compare("driver_version", before.driver_version, after.driver_version);
@@ -69,7 +67,8 @@ std::map<std::string, Pair> pair_by_id(const Source* base, const Source& head) {
 
 Rule rule_for(const CaseResult& result, const Options& options) {
   const DeviceTraits& traits = traits_of(result.device);
-  Rule rule{.threshold = options.threshold.value_or(options.live ? traits.live_threshold : traits.stored_threshold)};
+  Rule rule{.threshold =
+                options.threshold.value_or(options.live ? traits.live_threshold : traits.stored_threshold)};
   for (const Floor& floor : options.floors) {
     if (floor.matches(result.id)) rule.floor = std::max(rule.floor.value_or(0), floor.speedup);
   }
@@ -97,10 +96,11 @@ Decision decide(const Source* base, const Source& head, const Options& options) 
   }
   const std::map<std::string, Pair> pairs = pair_by_id(base, head);
   for (const Floor& floor : options.floors) {
-    const bool used = std::ranges::any_of(pairs, [&](const auto& entry) { return floor.matches(entry.first); });
+    const bool used =
+        std::ranges::any_of(pairs, [&](const auto& entry) { return floor.matches(entry.first); });
     if (!used && decision.failures.empty()) {
-      throw std::runtime_error(fmt::format("--min-speedup: \"{}\" matches no case; ids look like {}", floor.pattern,
-                                           pairs.begin()->first));
+      throw std::runtime_error(fmt::format("--min-speedup: \"{}\" matches no case; ids look like {}",
+                                           floor.pattern, pairs.begin()->first));
     }
   }
   for (const auto& [id, pair] : pairs) {

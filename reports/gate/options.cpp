@@ -35,7 +35,8 @@ Floor parse_floor(const std::string& text) {
   const std::string pattern = text.substr(0, split);
   try {
     return {.pattern = pattern,
-            .matches = [regex = std::regex(pattern)](const std::string& id) { return std::regex_search(id, regex); },
+            .matches =
+                [regex = std::regex(pattern)](const std::string& id) { return std::regex_search(id, regex); },
             .speedup = speedup};
   } catch (const std::regex_error& error) {
     throw std::runtime_error(fmt::format("--min-speedup: \"{}\" is a bad regex: {}", pattern, error.what()));
@@ -46,8 +47,8 @@ double parse_threshold(const std::string& text) {
   const auto [value, unit] = parse_quantity(text);
   if (value > 0 && unit == "%") return value / 100;
   if (value > 0 && value < 1 && unit.empty()) return value;
-  throw std::runtime_error(
-      fmt::format("--threshold: \"{}\" is neither a percentage such as 5% nor a fraction such as 0.05", text));
+  throw std::runtime_error(fmt::format(
+      "--threshold: \"{}\" is neither a percentage such as 5% nor a fraction such as 0.05", text));
 }
 
 }  // namespace fusebench::gate

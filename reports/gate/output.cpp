@@ -26,7 +26,8 @@ std::string headline(const Decision& decision) {
   std::map<Verdict, int64_t, std::greater<>> counts;
   for (const CaseVerdict& result : decision.cases) ++counts[result.verdict];
   std::vector<std::string> parts = decision.failures;
-  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, to_string(verdict)));
+  for (const auto& [verdict, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, to_string(verdict)));
   return fmt::format("{}: {}", kOutcomes.at(static_cast<size_t>(decision.outcome())),
                      parts.empty() ? "no cases" : join(parts, ", "));
 }
@@ -38,13 +39,15 @@ std::optional<std::string> sensitivity(const Decision& decision) {
   }
   if (seen.empty()) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(seen);
-  return fmt::format("These runs could have detected a slowdown of {:.1f}% in every case, and {:.1f}% in the steadiest.",
-                     most, least);
+  return fmt::format(
+      "These runs could have detected a slowdown of {:.1f}% in every case, and {:.1f}% in the steadiest.",
+      most, least);
 }
 
 std::string junit_case(std::string_view name, std::string_view element, std::string_view message) {
   const std::string text = escape_markup(single_line(message));
-  return fmt::format("    <testcase classname=\"bench_gate\" name=\"{}\">{}</testcase>\n", escape_markup(single_line(name)),
+  return fmt::format("    <testcase classname=\"bench_gate\" name=\"{}\">{}</testcase>\n",
+                     escape_markup(single_line(name)),
                      element.empty() ? fmt::format("<system-out>{}</system-out>", text)
                                      : fmt::format("<{} message=\"{}\"/>", element, text));
 }
@@ -82,13 +85,15 @@ std::string to_junit(const Decision& decision) {
     const std::string_view element = junit_element(result.verdict);
     const std::string change = result.changes ? " " + format_change(result.changes->candidate.value) : "";
     ++counts[element];
-    body += junit_case(result.id, element, fmt::format("{}{}: {}", to_string(result.verdict), change, result.reason));
+    body += junit_case(result.id, element,
+                       fmt::format("{}{}: {}", to_string(result.verdict), change, result.reason));
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"bench_gate\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n"
       "{}  </testsuite>\n</testsuites>\n",
-      decision.cases.size() + decision.failures.size(), counts["failure"], counts["error"], counts["skipped"], body);
+      decision.cases.size() + decision.failures.size(), counts["failure"], counts["error"], counts["skipped"],
+      body);
 }
 
 }  // namespace fusebench::gate

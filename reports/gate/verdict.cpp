@@ -29,14 +29,16 @@ std::optional<Decision> by_status(const CaseResult* base, const CaseResult* head
   if (head == nullptr) return Decision{Verdict::missing, "in the baseline, but not in the new report"};
   if (is_failure(head->status)) return Decision{Verdict::failed, cause(*head)};
   if (head->status == Status::skipped) {
-    if (base != nullptr && base->status != Status::skipped) return Decision{Verdict::failed, "newly " + cause(*head)};
+    if (base != nullptr && base->status != Status::skipped)
+      return Decision{Verdict::failed, "newly " + cause(*head)};
     if (rule.floor) return Decision{Verdict::failed, "has a floor, but was " + cause(*head)};
     return Decision{Verdict::skipped, cause(*head)};
   }
   if (!rule.has_baseline) return Decision{Verdict::checked, "ok"};
   if (base == nullptr) return Decision{Verdict::added, "not in the baseline"};
   if (base->status != Status::ok) {
-    return Decision{Verdict::added, fmt::format("now ok; the baseline's status was {}", to_string(base->status))};
+    return Decision{Verdict::added,
+                    fmt::format("now ok; the baseline's status was {}", to_string(base->status))};
   }
   return std::nullopt;
 }
@@ -59,16 +61,19 @@ Decision by_time(const Changes& changes, const Rule& rule) {
                                                             : "the reference shows no clear change";
   const double tail = false_alarm_tail(rule);
   if (is_above(candidate, tail) || (is_above(candidate, kLikely) && is_above(lost_speedup, tail))) {
-    return {Verdict::regressed, fmt::format("the candidate is slower by more than {:g}%; {}", 100 * rule.threshold,
-                                            reference_note)};
+    return {Verdict::regressed, fmt::format("the candidate is slower by more than {:g}%; {}",
+                                            100 * rule.threshold, reference_note)};
   }
   const double worst = candidate.value + candidate.margin(kMissesPerCase);
   if (candidate.value > limit || worst > 2 * limit) {
-    return {Verdict::inconclusive,
-            fmt::format("too noisy: the candidate's time may be up to {}; take more runs", format_change(worst))};
+    return {
+        Verdict::inconclusive,
+        fmt::format("too noisy: the candidate's time may be up to {}; take more runs", format_change(worst))};
   }
-  if (is_below(candidate)) return {Verdict::improved, fmt::format("the candidate is faster; {}", reference_note)};
-  return {Verdict::unchanged, fmt::format("the candidate is within {:g}%; {}", 100 * rule.threshold, reference_note)};
+  if (is_below(candidate))
+    return {Verdict::improved, fmt::format("the candidate is faster; {}", reference_note)};
+  return {Verdict::unchanged,
+          fmt::format("the candidate is within {:g}%; {}", 100 * rule.threshold, reference_note)};
 }
 
 Decision by_floor(const CaseResult& head, double floor) {
@@ -92,8 +97,9 @@ Decision compare(const CaseResult& base, const CaseResult& head, const Rule& rul
   figures.changes = measure_changes(base.runs, head.runs, traits_of(head.device));
   if (!figures.changes) return {Verdict::incomparable, "a report has no timings for it (--check-only?)"};
   const Change& candidate = figures.changes->candidate;
-  figures.detectable = std::expm1(std::max(std::log1p(rule.threshold), candidate.margin(false_alarm_tail(rule))) +
-                                  candidate.margin(kLikely));
+  figures.detectable =
+      std::expm1(std::max(std::log1p(rule.threshold), candidate.margin(false_alarm_tail(rule))) +
+                 candidate.margin(kLikely));
   Decision decision = by_time(*figures.changes, rule);
   const auto mention = [&](std::string_view what, const std::string& before, const std::string& after) {
     if (before != after) decision.reason += fmt::format("; {} was {}, now {}", what, before, after);
@@ -106,8 +112,9 @@ Decision compare(const CaseResult& base, const CaseResult& head, const Rule& rul
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
-  constexpr std::array kNames{"unchanged",    "improved", "new",       "above floor", "ok",     "skipped",
-                              "inconclusive", "incomparable",  "regressed", "below floor", "failed", "missing"};
+  constexpr std::array kNames{"unchanged", "improved",    "new",          "above floor",
+                              "ok",        "skipped",     "inconclusive", "incomparable",
+                              "regressed", "below floor", "failed",       "missing"};
   return kNames.at(static_cast<size_t>(verdict));
 }
 

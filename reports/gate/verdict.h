@@ -37,7 +37,8 @@ struct CaseVerdict {
   std::optional<double> base_ms;
   std::optional<double> head_ms;
   std::optional<Changes> changes;
-  std::optional<double> detectable;  // the smallest slowdown that these runs would likely have failed; 0.1 is 10%
+  std::optional<double>
+      detectable;  // the smallest slowdown that these runs would likely have failed; 0.1 is 10%
   int64_t base_runs = 0;
   int64_t head_runs = 0;
 };

@@ -1,0 +1,165 @@
+// The charts with two logarithmic axes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "reports/case_table.h"
+#include "reports/statistics.h"
+#include "reports/tables/charts.h"
+#include "reports/tables/overview.h"
+#include "reports/tables/svg.h"
+
+namespace fusebench::tables {
+namespace {
+
+constexpr double kLeft = 70;
+constexpr double kRight = 520;
+constexpr double kTop = 70;
+constexpr double kBottom = 310;
+
+struct Plane {
+  Axis x;
+  Axis y;
+  Svg svg;
+  Palette palette;
+
+  Plane(const std::vector<Point>& extent, const std::string& title, std::string_view x_title,
+        std::string_view y_title)
+      : svg(kRight + 25, kBottom + 45, title) {
+    std::vector<double> xs;
+    std::vector<double> ys;
+    for (const Point& point : extent) {
+      xs.push_back(point.x);
+      ys.push_back(point.y);
+    }
+    x = log_axis(xs, kLeft, kRight);
+    y = log_axis(ys, kBottom, kTop);
+    svg.text({8, 14}, title);
+    svg.x_grid(x, kTop, kBottom, x_title);
+    svg.y_grid(y, kLeft, kRight, y_title);
+  }
+
+  [[nodiscard]] Point pixel(Point point) const { return {x.pixel(point.x), y.pixel(point.y)}; }
+
+  std::string finish() {
+    svg.legend({kLeft + 10, 38}, palette);
+    return svg.finish();
+  }
+};
+
+struct Mark {
+  Point at;
+  const CaseResult* result;
+};
+
+struct Roofline {
+  std::vector<Mark> marks;
+  std::vector<double> copy_rates;  // TB/s, as each worker measured it
+  std::vector<double> matrix_rates;
+};
+
+std::string draw_roofline(const std::string& name, const Roofline& data) {
+  std::vector<Point> extent;
+  extent.reserve(data.marks.size() + 1);
+  for (const Mark& mark : data.marks) extent.push_back(mark.at);
+  const double copy = data.copy_rates.empty() ? 0 : median(data.copy_rates);
+  const double matrix = data.matrix_rates.empty() ? 0 : median(data.matrix_rates);
+  if (copy > 0 && matrix > 0) extent.push_back({matrix / copy, matrix});
+  Plane plane(extent, "Roofline: " + name, "operations per byte moved", "TFLOP/s");
+  const auto roof = [&](Point from, Point to, const std::string& label) {
+    plane.svg.polyline({plane.pixel(from), plane.pixel(to)}, plane.palette.colour(label));
+  };
+  const double ridge = copy == 0     ? plane.x.low
+                       : matrix == 0 ? std::min(plane.x.high, plane.y.high / copy)
+                                     : matrix / copy;
+  for (const Mark& mark : data.marks) {
+    plane.svg.dot(plane.pixel(mark.at), plane.palette.colour(mark.result->candidate),
+                  fmt::format("{}: {:.3g} TFLOP/s", mark.result->id, mark.at.y));
+  }
+  if (copy > 0) {
+    const double foot = std::max(plane.x.low, plane.y.low / copy);
+    roof({foot, foot * copy}, {ridge, ridge * copy}, fmt::format("copy, {:.0f} GB/s", copy * 1e3));
+  }
+  if (matrix > 0) roof({ridge, matrix}, {plane.x.high, matrix}, fmt::format("matrix, {:.3g}", matrix));
+  return plane.finish();
+}
+
+struct Sweep {
+  std::string size;
+  std::map<std::string, std::vector<Mark>> curves;  // by candidate
+};
+
+// "documented+batch=2+k=8" is a point of a sweep over batch at k=8, and of one over k at batch=2.
+void add_to_sweeps(const CaseResult& result, double speedup, std::map<std::string, Sweep>& sweeps) {
+  const std::string problem = problem_of(result);
+  const char* const end = problem.data() + problem.size();
+  for (size_t equals = problem.find('='); equals != std::string::npos;
+       equals = problem.find('=', equals + 1)) {
+    const size_t plus = problem.rfind('+', equals);
+    int64_t value = 0;
+    const char* const rest = std::from_chars(&problem[equals + 1], end, value).ptr;
+    if (plus == std::string::npos || value <= 0) continue;
+    Sweep& sweep = sweeps[problem.substr(0, equals) + "=*" + rest];
+    sweep.size = problem.substr(plus + 1, equals - plus - 1);
+    sweep.curves[result.candidate].push_back({{static_cast<double>(value), speedup}, &result});
+  }
+}
+
+std::string draw_sweep(const std::string& name, Sweep& sweep) {
+  std::vector<Point> extent;
+  for (auto& [candidate, marks] : sweep.curves) {
+    std::ranges::sort(marks, {}, [](const Mark& mark) { return mark.at.x; });
+    for (const Mark& mark : marks) extent.push_back(mark.at);
+  }
+  extent.push_back({extent.front().x, 1});
+  Plane plane(extent, "Sweep: " + name, sweep.size, "speedup");
+  plane.svg.line({kLeft, plane.y.pixel(1)}, {kRight, plane.y.pixel(1)}, kMuted);
+  for (const auto& [candidate, marks] : sweep.curves) {
+    const std::string_view colour = plane.palette.colour(candidate);
+    std::vector<Point> curve;
+    for (const auto& [at, result] : marks) {
+      const Speedup speedup = result->speedup.value_or(Speedup{});
+      curve.push_back(plane.pixel(at));
+      plane.svg.line(plane.pixel({at.x, speedup.low}), plane.pixel({at.x, speedup.high}), colour);
+      plane.svg.dot(curve.back(), colour, result->id + ": " + format_speedup(at.y));
+    }
+    plane.svg.polyline(curve, colour);
+  }
+  return plane.finish();
+}
+
+}  // namespace
+
+std::vector<std::string> roofline_charts(Cases cases) {
+  std::map<std::string, Roofline> rooflines;
+  for (const CaseResult& result : cases) {
+    if (!result.achieved || !(result.achieved->gb_per_s > 0 && result.achieved->tflop_per_s > 0)) continue;
+    Roofline& roofline = rooflines[result.device + ", " + result.precision];
+    const double rate = result.achieved->tflop_per_s;
+    roofline.marks.push_back({{rate * 1e3 / result.achieved->gb_per_s, rate}, &result});
+    const Rates ceilings = result.ceilings.value_or(Rates{});
+    if (ceilings.gb_per_s > 0) roofline.copy_rates.push_back(ceilings.gb_per_s / 1e3);
+    if (ceilings.tflop_per_s > 0) roofline.matrix_rates.push_back(ceilings.tflop_per_s);
+  }
+  std::vector<std::string> charts;
+  charts.reserve(rooflines.size());
+  for (const auto& [name, roofline] : rooflines) charts.push_back(draw_roofline(name, roofline));
+  return charts;
+}
+
+std::vector<std::string> sweep_charts(Cases cases, size_t max_charts) {
+  std::map<std::string, Sweep> sweeps;
+  for (const CaseResult& result : cases) {
+    if (result.speedup && result.speedup->value > 0) add_to_sweeps(result, result.speedup->value, sweeps);
+  }
+  std::vector<std::string> charts;
+  for (auto& [name, sweep] : sweeps) {
+    const bool varies =
+        std::ranges::any_of(sweep.curves, [](const auto& curve) { return curve.second.size() > 1; });
+    if (varies && charts.size() < max_charts) charts.push_back(draw_sweep(name, sweep));
+  }
+  return charts;
+}
+
+}  // namespace fusebench::tables
