@@ -1,4 +1,4 @@
-// Regenerates the tables and the chart of README.md and docs/results.md from reports/published/.
+// Regenerates the figures of README.md and docs/ from reports/published/ and reports/recordings/.
 //
 //   publish [--check] SOURCE_ROOT      --check changes nothing, and exits 1 if anything has drifted
 #include "reports/tables/publish.h"
@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
     drifted = true;
     if (!check) fusebench::replace_file(path, content);
     std::cout << path.string()
-              << (check ? " has drifted from reports/published/: run build/publish .\n" : " updated\n");
+              << (check ? " has drifted from the reports: run build/publish .\n" : " updated\n");
   }
   return check && drifted ? 1 : 0;
 } catch (const std::exception& error) {

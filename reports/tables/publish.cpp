@@ -8,9 +8,11 @@
 
 #include "reports/case_table.h"
 #include "reports/files.h"
+#include "reports/gate/error_rates.h"
 #include "reports/json.h"
 #include "reports/tables/charts.h"
 #include "reports/tables/overview.h"
+#include "reports/text.h"
 
 namespace fusebench::tables {
 namespace {
@@ -21,9 +23,10 @@ const std::string kOurs = "fused";
 const std::string kCompiler = "torch.compile";
 const std::string kNothing = "Not measured yet.\n";
 
-std::vector<Source> read_published(const fs::path& folder) {
+std::vector<Source> read_folder(const fs::path& folder) {
   std::set<std::string> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
     if (entry.path().extension() == ".json") paths.insert(entry.path());
   }
   std::vector<Source> sources = read_sources({paths.begin(), paths.end()});
@@ -121,6 +124,13 @@ std::string results(const std::vector<Source>& sources, const Report& catalogue)
   return to_markdown(document, 2);
 }
 
+std::string error_rates(const std::vector<Source>& recordings) {
+  std::vector<std::string> blocks;
+  for (const Source& source : recordings)
+    blocks.push_back(to_markdown(gate::error_rates(source.name, source.report)));
+  return blocks.empty() ? kNothing : join(blocks, "\n");
+}
+
 }  // namespace
 
 std::string replace_region(const std::string& text, const std::string& name, const std::string& content) {
@@ -133,7 +143,7 @@ std::string replace_region(const std::string& text, const std::string& name, con
 }
 
 std::map<fs::path, std::string> published_pages(const fs::path& root) {
-  const std::vector<Source> sources = read_published(root / "reports/published");
+  const std::vector<Source> sources = read_folder(root / "reports/published");
   const Report founding = our_cases(sources, "founding.json");
   const Report catalogue = our_cases(sources, "catalogue.json");
 
@@ -146,6 +156,7 @@ std::map<fs::path, std::string> published_pages(const fs::path& root) {
   fill(root / "README.md", "families", families(catalogue));
   fill(root / "docs/results.md", "families", families(catalogue));
   fill(root / "docs/results.md", "results", results(sources, catalogue));
+  fill(root / "docs/gate.md", "error-rates", error_rates(read_folder(root / "reports/recordings")));
   pages[root / "docs/speedup.svg"] = headline_chart(sources, founding);
   return pages;
 }

@@ -1,4 +1,4 @@
-// The parts of the project's own pages that are generated from reports/published/.
+// The parts of the project's own pages that are generated from reports/published/ and reports/recordings/.
 #pragma once
 
 #include <filesystem>

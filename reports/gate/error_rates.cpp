@@ -1,0 +1,116 @@
+#include "reports/gate/error_rates.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+
+#include "reports/case_table.h"
+#include "reports/text.h"
+
+namespace fusebench::gate {
+namespace {
+
+struct Recorded {
+  const CaseResult* plain;
+  const CaseResult* slowed;
+};
+
+std::vector<Recorded> recorded_models(const Report& recording) {
+  std::vector<Recorded> models;
+  for (const CaseResult& plain : recording.cases) {
+    for (const CaseResult& slowed : recording.cases) {
+      const bool twins =
+          plain.model == slowed.model && plain.candidate == "fused" && slowed.candidate == "slowed";
+      if (twins && plain.speedup && slowed.speedup) models.push_back({&plain, &slowed});
+    }
+  }
+  if (models.empty())
+    throw std::runtime_error("a recording needs timed cases of both \"fused\" and \"slowed\"");
+  return models;
+}
+
+// A case's id is its number.
+Report draw(const Request& request, const std::vector<Recorded>& models, int64_t cases, int64_t slowed_case,
+            std::mt19937& random) {
+  Report report;
+  for (int64_t i = 0; i < cases; ++i) {
+    const std::string id = std::to_string(i);
+    if (!request.ids.empty() && std::ranges::count(request.ids, id) == 0) continue;
+    const Recorded& model = models[i % models.size()];
+    const CaseResult& source =
+        request.build == Build::head && i == slowed_case ? *model.slowed : *model.plain;
+    report.cases.push_back({.id = id,
+                            .device = source.device,
+                            .status = Status::ok,
+                            .runs = {source.runs[random() % source.runs.size()]}});
+  }
+  return report;
+}
+
+Row trial_row(const Report& recording, const Trial& trial) {
+  const Tally tally = resample_gates(recording, trial);
+  return {{trial.slow_down ? "one case slowed" : "a build against itself", std::to_string(trial.cases),
+           std::to_string(trial.gates), std::to_string(tally.failed), std::to_string(tally.inconclusive),
+           std::to_string(trial.gates - tally.failed - tally.inconclusive),
+           fmt::format("{:.1f}", tally.runs_per_case)}};
+}
+
+}  // namespace
+
+Tally resample_gates(const Report& recording, const Trial& trial) {
+  const std::vector<Recorded> models = recorded_models(recording);
+  std::mt19937 random(1);
+  Tally tally;
+  for (int64_t gate = 0; gate < trial.gates; ++gate) {
+    const int64_t slowed_case = trial.slow_down ? gate % trial.cases : -1;
+    const auto measure = [&](const Request& request) {
+      return draw(request, models, trial.cases, slowed_case, random);
+    };
+    bool failed = false;
+    bool inconclusive = false;
+    for (const CaseVerdict& result : alternate(measure, {}, kDefaultMaxRounds).decision.cases) {
+      tally.runs_per_case +=
+          static_cast<double>(result.head_runs) / static_cast<double>(trial.gates * trial.cases);
+      if (trial.slow_down && result.id != std::to_string(slowed_case)) continue;
+      failed = failed || result.verdict == Verdict::regressed;
+      inconclusive = inconclusive || result.verdict == Verdict::inconclusive;
+    }
+    tally.failed += failed ? 1 : 0;
+    tally.inconclusive += inconclusive && !failed ? 1 : 0;
+  }
+  return tally;
+}
+
+Document error_rates(const std::string& name, const Report& recording) {
+  const std::vector<Recorded> models = recorded_models(recording);
+  std::vector<std::string> slowdowns;
+  for (const auto& [plain, slowed] : models) {
+    if (const auto changes = measure_changes(plain->runs, slowed->runs, traits_of(plain->device))) {
+      slowdowns.push_back(plain->model + " " + format_change(changes->candidate.value));
+    }
+  }
+  Section rates;
+  rates.table.columns = {{"gate"},
+                         {"cases", Align::right},
+                         {"gates", Align::right},
+                         {"failed", Align::right},
+                         {"inconclusive", Align::right},
+                         {"passed", Align::right},
+                         {"runs a case", Align::right}};
+  for (const Trial size :
+       {Trial{.gates = 1000, .cases = std::ssize(models)}, Trial{.gates = 100, .cases = 38}}) {
+    for (const bool slow_down : {false, true}) {
+      rates.table.rows.push_back(
+          trial_row(recording, {.gates = size.gates, .cases = size.cases, .slow_down = slow_down}));
+    }
+  }
+  return {{.title = name,
+           .lines = {fmt::format("{}. {} runs of each case. Measured cost of the extra work: {}.",
+                                 describe(recording.environment), models.front().plain->runs.size(),
+                                 join(slowdowns, ", "))}},
+          rates};
+}
+
+}  // namespace fusebench::gate

@@ -1,0 +1,93 @@
+#include "reports/gate/alternate.h"
+
+#include "reports/gate/builds.h"
+#include "tests/reports/samples.h"
+
+namespace fusebench::test {
+namespace {
+
+using gate::Build;
+using gate::Request;
+using testing::ElementsAre;
+
+// Two builds of the models "m" and "steady". The new build's nth run of "m" is what `head_run` gives.
+struct Bench {
+  std::function<CaseResult(int)> head_run;
+  std::vector<Request> requests;
+  int head_runs = 0;
+
+  gate::Decision gate() {
+    const auto measure = [&](const Request& request) {
+      requests.push_back(request);
+      const CaseResult same = timed_case("m", {.runs = 1});
+      return source_of({request.build == Build::head ? head_run(++head_runs) : same,
+                        timed_case("steady", {.runs = 1})})
+          .report;
+    };
+    return gate::alternate(measure, {}, gate::kDefaultMaxRounds).decision;
+  }
+};
+
+CaseResult run_of(double ms) { return timed_case("m", {.candidate_ms = ms, .runs = 1}); }
+
+TEST(Alternate, StopsEarlyAndChecksOnlyTheFirstRuns) {
+  Bench bench{.head_run = [](int) { return run_of(10); }};
+  EXPECT_EQ(bench.gate().outcome(), gate::Outcome::pass);
+  std::string order;
+  for (const Request& request : bench.requests) {
+    order += request.build == Build::base ? (request.check ? 'B' : 'b') : (request.check ? 'H' : 'h');
+  }
+  EXPECT_EQ(order, "BHhbbh");
+}
+
+TEST(Alternate, ConfirmsARegressionOnThatCaseAlone) {
+  Bench bench{.head_run = [](int) { return run_of(15); }};
+  const gate::Decision decision = bench.gate();
+  EXPECT_EQ(decision.cases[0].verdict, gate::Verdict::regressed);
+  EXPECT_EQ(decision.cases[0].head_runs, gate::kMinRounds + gate::kConfirmingRounds);
+  EXPECT_THAT(bench.requests.back().ids, ElementsAre("m/small/cpu/fp32/fused"));
+}
+
+TEST(Alternate, ASlowSpellIsNoRegression) {
+  Bench bench{.head_run = [](int run) { return run_of(run <= gate::kMinRounds ? 12 : 10); }};
+  EXPECT_EQ(bench.gate().outcome(), gate::Outcome::pass);
+}
+
+TEST(Alternate, GivesUpOnNoise) {
+  Bench bench{.head_run = [](int run) { return run_of(run % 2 == 0 ? 5 : 30); }};
+  EXPECT_EQ(bench.gate().outcome(), gate::Outcome::inconclusive);
+  EXPECT_EQ(bench.head_runs, gate::kDefaultMaxRounds);
+}
+
+TEST(Alternate, ALaterCrashOrAbsenceFails) {
+  Bench crashing{
+      .head_run = [](int run) { return run < 3 ? run_of(10) : failed_case("m", Status::crashed); }};
+  EXPECT_EQ(crashing.gate().cases[0].verdict, gate::Verdict::failed);
+  Bench vanishing{.head_run = [](int run) { return run < 2 ? run_of(10) : timed_case("other"); }};
+  EXPECT_EQ(vanishing.gate().cases[0].verdict, gate::Verdict::missing);
+}
+
+TEST(Alternate, ACaseThatMovedToAnotherShardIsNotMissing) {
+  const auto measure = [](const Request& request) {
+    Report report = source_of({}).report;
+    report.shard = Shard{.index = 1, .count = 2, .total_cases = 2};
+    if (request.ids.empty()) report.cases = {timed_case(request.build == Build::base ? "a" : "b")};
+    for (const std::string& id : request.ids) report.cases.push_back(timed_case(id.substr(0, 1)));
+    return report;
+  };
+  const gate::Decision decision = gate::alternate(measure, {}, gate::kDefaultMaxRounds).decision;
+  EXPECT_EQ(decision.cases.size(), 2);
+  EXPECT_EQ(decision.outcome(), gate::Outcome::pass);
+}
+
+TEST(Alternate, LaterRoundsReplaceTheFlagsThatChooseCasesAndChecks) {
+  const std::vector<std::string> user{"--checks", "accuracy", "--shard=1/2", "--benchmark_filter=m",
+                                      "--seed=3"};
+  EXPECT_EQ(gate::arguments_for({.check = true}, user), user);
+  EXPECT_THAT(gate::arguments_for({.ids = {"m/small+batch=2/torch.compile", "n"}}, user),
+              ElementsAre("--seed=3", "--checks=none",
+                          R"(--benchmark_filter=^(m/small\+batch=2/torch\.compile|n)$)"));
+}
+
+}  // namespace
+}  // namespace fusebench::test
