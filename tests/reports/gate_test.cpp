@@ -25,6 +25,12 @@ void expect_verdict(const Timing& head, Verdict verdict, const std::string& reas
   EXPECT_THAT(result.reason, HasSubstr(reason));
 }
 
+CaseResult noisy_case() {
+  CaseResult result = timed_case("m", {.runs = 0});
+  for (const double ms : {5, 7, 10, 14, 20}) result.runs.push_back({.reference_ms = {20}, .candidate_ms = {ms}});
+  return result;
+}
+
 TEST(Gate, SaysWhichSideMoved) {
   expect_verdict({.seed = 2}, Verdict::unchanged, "within 10%");
   expect_verdict({.candidate_ms = 12}, Verdict::regressed, "the reference shows no clear change");
@@ -34,7 +40,7 @@ TEST(Gate, SaysWhichSideMoved) {
 }
 
 TEST(Gate, NoiseIsInconclusive) {
-  expect_verdict({.noise = 0.5, .seed = 3}, Verdict::inconclusive, "too noisy");
+  EXPECT_EQ(verdict_on(noisy_case()).verdict, Verdict::inconclusive);
   CaseResult one_run = timed_case("m");
   one_run.runs = {{.reference_ms = {20, 20, 20, 20}, .candidate_ms = {10, 25, 40, 15}}};
   EXPECT_EQ(verdict_on(one_run).verdict, Verdict::inconclusive);
@@ -114,7 +120,7 @@ TEST(Gate, HoldsSpeedupsToTheirFloors) {
 
 TEST(Gate, JunitCountsEachKind) {
   const std::string xml = to_junit(against_baseline(source_of(
-      {timed_case("m", {.noise = 0.5, .seed = 3}), failed_case("<n>", Status::wrong), timed_case("o")})));
+      {noisy_case(), failed_case("<n>", Status::wrong), timed_case("o")})));
   EXPECT_THAT(xml, HasSubstr(R"(tests="4" failures="2" errors="1" skipped="0")"));
   EXPECT_THAT(xml, HasSubstr(R"(name="&lt;n&gt;/small/cpu/fp32/fused"><failure)"));
 }

@@ -1,0 +1,182 @@
+"""bench_gate and bench_table as a user runs them, on recorded runs.   tools_test.py BUILD_FOLDER [unittest flags]"""
+
+import csv
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+ROOT = Path(os.environ.get("FUSEBENCH_SOURCE_DIR", Path(__file__).resolve().parents[2]))
+BUILD = Path(sys.argv.pop(1)).resolve()
+AWKWARD = '=1+1,"<img src=x onerror=alert(1)>"|`é`&\x07'
+
+# Stands in for bench_all: each call answers with the next recorded run of every case.
+REPLAYER = """#!{python}
+import json, pathlib, sys
+here = pathlib.Path(sys.argv[0])
+with open(here.with_suffix(".calls"), "a+") as calls:
+    print(*sys.argv[1:], file=calls)
+    calls.seek(0)
+    call = len(calls.readlines())
+report = json.loads(here.with_suffix(".json").read_text())
+for case in report["cases"]:
+    case["runs"] = [case["runs"][call % len(case["runs"])]]
+pathlib.Path(sys.argv[-1].removeprefix("--report=")).write_text(json.dumps(report))
+"""
+
+# Runs in the browser, and leaves what it sees in the title.
+SURVEY = """<script>
+const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
+const all = selector => [...document.querySelectorAll(selector)];
+document.title = encodeURIComponent(JSON.stringify({
+  charts: all("section[id] svg").filter(e => e.getBoundingClientRect().height > 50).map(e => e.parentNode.id),
+  clipped: all("svg text, svg circle").filter(e => e.textContent &&
+    !inside(e.getBoundingClientRect(), e.ownerSVGElement.getBoundingClientRect())).map(e => e.textContent),
+  failed: all("tr.failed").map(e => [e.cells[0].textContent, getComputedStyle(e).color]),
+  fetched: performance.getEntriesByType("resource").length + all("[src], [href]").length,
+  overflows: document.documentElement.scrollWidth > innerWidth,
+}));
+</script>"""
+
+
+def recorded(candidate="fused"):
+    """The recorded runs of one candidate, under the name `fused`."""
+    report = json.loads((ROOT / "reports/recordings/two-cores.json").read_text())
+    report["cases"] = [case for case in report["cases"] if case["candidate"] == candidate]
+    for case in report["cases"]:
+        case.update(id=case["id"].replace(candidate, "fused"), candidate="fused")
+    return report
+
+
+def varied():
+    """With a sweep, and a wrong case whose names need escaping everywhere."""
+    report = recorded()
+    first = report["cases"][0]
+    for batch, case in enumerate(report["cases"][:3], start=1):
+        shape = f"small+batch={batch}"
+        report["cases"].append({**case, "id": shape, "model": first["model"], "shape": shape})
+    finding = {"check": "accuracy", "message": AWKWARD}
+    report["cases"].append({**first, "id": AWKWARD, "model": AWKWARD, "status": "wrong", "findings": [finding]})
+    return report
+
+
+class ToolsTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="fusebench test "))
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def save(self, name, report):
+        (self.folder / name).write_text(json.dumps(report))
+        return name
+
+    def call(self, program, *arguments, code=0):
+        path = BUILD / program if program.startswith("bench_") else program
+        result = subprocess.run([path, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=120)
+        self.assertEqual(result.returncode, code, result.stdout + result.stderr)
+        return result
+
+    def need(self, program):
+        if not shutil.which(program):
+            self.assertFalse(os.environ.get("CI"), f"{program} is not installed")
+            self.skipTest(f"{program} is not installed")
+
+    def replayer(self, name, report):
+        self.save(f"{name}.json", report)
+        path = self.folder / name
+        path.write_text(REPLAYER.format(python=sys.executable))
+        path.chmod(0o755)
+        return f"--{name}={path}"
+
+    def test_gate_against_a_stored_report(self):
+        base = self.save("base.json", recorded())
+        self.assertIn("could have detected", self.call("bench_gate", base, base).stdout)
+        slowed = self.save("slowed.json", recorded("slowed"))
+        self.assertIn("regressed", self.call("bench_gate", "--threshold=5%", base, slowed, code=1).stdout)
+        self.call("bench_gate", "--min-speedup=conv=0.5", base)
+        self.call("bench_gate", "--min-speedup", "conv=50", base, base, code=1)
+
+    def test_gate_between_two_builds(self):
+        base = self.replayer("base", recorded())
+        self.call("bench_gate", base, self.replayer("head", recorded()), "--save=kept", "--", "--seed=5")
+        calls = (self.folder / "head.calls").read_text().splitlines()
+        self.assertEqual(["--checks=none" in call for call in calls], [False] + [True] * (len(calls) - 1))
+        self.assertTrue(all(call.startswith("--seed=5") for call in calls))
+        self.call("bench_table", "kept/base.json", "kept/head.json")
+        self.call("bench_gate", base, self.replayer("head", recorded("slowed")), code=1)
+
+    def test_gate_passes_on_what_bench_all_says_of_a_bad_flag(self):
+        builds = [f"--base={BUILD}", f"--head={BUILD}/bench_all"]
+        self.assertIn("--typo", self.call("bench_gate", *builds, "--", "--typo", code=2).stderr)
+
+    def test_bad_calls_and_unreadable_reports_exit_2(self):
+        good = self.save("good.json", recorded())
+        (self.folder / "cut.json").write_text(json.dumps(recorded())[:999])
+        for program in ("bench_gate", "bench_table"):
+            self.assertRegex(self.call(program, good, "cut.json", code=2).stderr, "cut.json: .*column 1000")
+            self.call(program, code=2)
+            self.call(program, "--typo", good, good, code=2)
+        self.call("bench_gate", good, code=2)
+        self.call("bench_gate", f"--junit={good}", good, good, code=2)
+        self.assertEqual(json.loads((self.folder / good).read_text()), recorded())
+        self.call("bench_gate", "--junit=out.xml", good, "cut.json", code=2)
+        self.assertEqual(ElementTree.parse(self.folder / "out.xml").find("testsuite").get("errors"), "1")
+
+    def test_shards_go_together(self):
+        whole = recorded()
+        shards = []
+        for index in (1, 2):
+            shard = {"shard": {"index": index, "count": 2}, "cases": whole["cases"][index - 1 :: 2]}
+            shards.append(self.save(f"{index}.json", whole | shard))
+        base = self.save("base.json", whole)
+        self.call("bench_gate", base, *shards)
+        self.call("bench_gate", *shards, *reversed(shards))
+        self.assertIn("missing shard 2/2", self.call("bench_gate", base, shards[0], code=1).stdout)
+        self.assertIn("missing shard 1/2", self.call("bench_table", shards[1], code=1).stderr)
+        self.assertIn("repeated", self.call("bench_table", shards[0], shards[0], code=2).stderr)
+
+    def test_names_stay_text(self):
+        report = self.save("report.json", varied())
+        shown = AWKWARD.replace("\x07", " ")
+        row = list(csv.DictReader(io.StringIO(self.call("bench_table", "--format=CSV", report).stdout)))[-1]
+        self.assertEqual((row["id"], row["status"], row["speedup"]), ("'" + shown, "wrong", ""))
+        self.call("bench_gate", "--junit=out.xml", "--markdown=out.md", "--min-speedup=conv=0.5", report, code=1)
+        self.assertEqual(ElementTree.parse(self.folder / "out.xml").find(".//failure/..").get("name"), shown)
+        rows = [line for line in (self.folder / "out.md").read_text().splitlines() if line.startswith("|")]
+        self.assertEqual(len({len(re.findall(r"(?<!\\)\|", line)) for line in rows}), 1)
+
+    def test_the_page_in_a_browser(self):
+        self.need("chromium")
+        page = self.call("bench_table", "--format=html", self.save("report.json", varied())).stdout
+        # The page forbids scripts, ours included.
+        (self.folder / "page.html").write_text(re.sub("<meta http-equiv.*", "", page) + SURVEY)
+        flags = ["--headless", "--no-sandbox", "--window-size=1000,800", f"--user-data-dir={self.folder}/profile"]
+        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        dom = self.call("chromium", *flags, *offline, "--dump-dom", (self.folder / "page.html").as_uri()).stdout
+        seen = json.loads(unquote(re.search("<title>(.*?)</title>", dom)[1]))
+        self.assertEqual(set(seen["charts"]), {"speedups", "rooflines", "sweeps", "distributions"})
+        self.assertEqual(seen["failed"], [[AWKWARD.replace("\x07", " "), "rgb(198, 40, 40)"]])
+        self.assertEqual((seen["clipped"], seen["fetched"], seen["overflows"]), ([], 0, False))
+
+    def test_real_reports_match_the_schema(self):
+        self.need("jsonschema")
+        flags = ["--device=cpu", "--shapes=ragged", "--benchmark_filter=^linear_relu_divide/", "--shard=1/1"]
+        self.call("bench_all", *flags, "--benchmark_min_time=0.02", "--report=fresh.json")
+        schema = json.loads((ROOT / "reports/report.schema.json").read_text())
+        # Readers allow unknown keys, but the schema should describe every key that we write.
+        strict = re.sub('"type": "object", (?!"add)', r'\g<0>"additionalProperties": false, ', json.dumps(schema))
+        (self.folder / "schema.json").write_text(strict)
+        reports = ["fresh.json", *ROOT.glob("reports/*/*.json")]
+        self.call("jsonschema", *(f"--instance={report}" for report in reports), "schema.json")
+        self.call("jsonschema", f"--instance={self.save('bad.json', varied())}", "schema.json", code=1)
+
+
+if __name__ == "__main__":
+    unittest.main()
