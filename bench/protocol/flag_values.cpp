@@ -56,7 +56,8 @@ std::vector<std::string> parse_choices(const std::string& flag, const std::vecto
       if (word.empty()) continue;
       std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
       if (!allowed.empty() && std::ranges::count(allowed, word) == 0) {
-        throw std::invalid_argument(fmt::format("{}: '{}' is not one of {}", flag, word, fmt::join(allowed, ", ")));
+        throw std::invalid_argument(
+            fmt::format("{}: '{}' is not one of {}", flag, word, fmt::join(allowed, ", ")));
       }
       add_once(chosen, word);
     }
@@ -68,7 +69,8 @@ std::vector<std::string> parse_choices(const std::string& flag, const std::vecto
 int64_t parse_integer(const std::string& flag, const std::string& text, int64_t least, int64_t most) {
   const auto value = to_number<int64_t>(trimmed(text));
   if (!value || *value < least || *value > most) {
-    throw std::invalid_argument(fmt::format("{}: '{}' is not a whole number from {} to {}", flag, text, least, most));
+    throw std::invalid_argument(
+        fmt::format("{}: '{}' is not a whole number from {} to {}", flag, text, least, most));
   }
   return *value;
 }
@@ -104,7 +106,8 @@ std::map<std::string, std::vector<int64_t>> parse_sets(const std::vector<std::st
 
 Shard parse_shard(const std::string& text) {
   const auto parts = split(text, '/');
-  if (parts.size() != 2) throw std::invalid_argument(fmt::format("--shard: '{}' is not I/N, such as 1/4", text));
+  if (parts.size() != 2)
+    throw std::invalid_argument(fmt::format("--shard: '{}' is not I/N, such as 1/4", text));
   const int64_t count = parse_integer("--shard", parts[1], 1, 1'000'000);
   return {.index = parse_integer("--shard", parts[0], 1, count), .count = count};
 }

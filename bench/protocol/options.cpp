@@ -30,20 +30,24 @@ CLI::Option* add_list(CLI::App& app, const char* name, Words& values, const char
   return app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
-CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* form, const char* help) {
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* form,
+                      const char* help) {
   return app.add_option(name, value, help)->type_name(form)->take_last();
 }
 
 void add_case_flags(CLI::App& app, Options& options, RawFlags& raw) {
   app.option_defaults()->group("Which cases exist");
   add_list(app, "--device", options.devices, "cuda,cpu", "Default: cuda if usable, else cpu");
-  add_list(app, "--shapes", options.shapes, "documented,small,ragged", "Default: documented on CUDA, else small");
+  add_list(app, "--shapes", options.shapes, "documented,small,ragged",
+           "Default: documented on CUDA, else small");
   add_list(app, "--set", raw.sets, "NAME=V[,V...]", "Override or sweep a named size");
   add_list(app, "--precision", options.precisions, "fp32,tf32,fp16,bf16", "Default: the model's");
   add_list(app, "--pass", options.passes, "forward,backward", "Default: forward");
   add_list(app, "--cache", options.caches, "cold,warm", "Default: cold on CUDA, else warm");
-  add_list(app, "--plugin", options.plugins, "LIB.so", "C++ models and candidates")->check(CLI::ExistingFile.description(""));
-  add_text(app, "--problem", options.problem, "FILE.py", "A KernelBench-style problem, in place of the built-in models")
+  add_list(app, "--plugin", options.plugins, "LIB.so", "C++ models and candidates")
+      ->check(CLI::ExistingFile.description(""));
+  add_text(app, "--problem", options.problem, "FILE.py",
+           "A KernelBench-style problem, in place of the built-in models")
       ->check(CLI::ExistingFile.description(""));
   add_list(app, "--candidate", options.candidates, "FILE.py|FOLDER|torch.compile", "Python candidates");
 }
@@ -55,7 +59,8 @@ void add_run_flags(CLI::App& app, Options& options, RawFlags& raw) {
   add_list(app, "--checks", raw.checks, "NAME,...|all|none", "Default: all");
   add_text(app, "--seed", raw.seed, "N", "Default: 1");
   add_text(app, "--timeout", raw.timeout, "SECONDS", "For one run, compiling apart. Default: 300");
-  add_text(app, "--compile-timeout", raw.compile_timeout, "SECONDS", "For compiling a Python candidate. Default: 900");
+  add_text(app, "--compile-timeout", raw.compile_timeout, "SECONDS",
+           "For compiling a Python candidate. Default: 900");
   add_text(app, "--python", options.python, "PROGRAM", "Default: the one found at build time, else python3");
   add_text(app, "--report", options.report, "FILE", "Default: fusebench-report.json");
 
@@ -68,17 +73,21 @@ void add_run_flags(CLI::App& app, Options& options, RawFlags& raw) {
 // These are Google Benchmark's, but the cases, the runs and the sampling that they control are ours.
 void add_benchmark_flags(CLI::App& app, Options& options, RawFlags& raw) {
   app.option_defaults()->group("Google Benchmark (its other flags work too)");
-  add_text(app, "--benchmark_filter", options.filter, "REGEX", "Keep the case ids that match; after a -, the others")
+  add_text(app, "--benchmark_filter", options.filter, "REGEX",
+           "Keep the case ids that match; after a -, the others")
       ->envname("BENCHMARK_FILTER");
   app.add_flag("--benchmark_list_tests", options.list_only, "Print the case ids and stop");
-  add_text(app, "--benchmark_repetitions", raw.runs, "N", "Runs of each case, each in a fresh process. Default: 1")
+  add_text(app, "--benchmark_repetitions", raw.runs, "N",
+           "Runs of each case, each in a fresh process. Default: 1")
       ->envname("BENCHMARK_REPETITIONS");
-  add_text(app, "--benchmark_min_time", raw.min_time, "SECONDS[s]|PAIRSx", "Sampling in each run. Default: 1s")
+  add_text(app, "--benchmark_min_time", raw.min_time, "SECONDS[s]|PAIRSx",
+           "Sampling in each run. Default: 1s")
       ->envname("BENCHMARK_MIN_TIME");
   add_text(app, "--benchmark_min_warmup_time", raw.warm_up, "SECONDS", "Default: 0.1");
   add_text(app, "--benchmark_format", options.display_format, "console|json|csv", "Of standard output")
       ->envname("BENCHMARK_FORMAT");
-  add_text(app, "--benchmark_out", options.rows_file, "FILE", "Google Benchmark's rows, apart from our report")
+  add_text(app, "--benchmark_out", options.rows_file, "FILE",
+           "Google Benchmark's rows, apart from our report")
       ->envname("BENCHMARK_OUT");
   add_text(app, "--benchmark_out_format", options.rows_format, "json|console|csv", "Of that file")
       ->envname("BENCHMARK_OUT_FORMAT");
@@ -89,7 +98,8 @@ std::string help_footer() {
   for (const auto& [name, summary] : check::kChecks) {
     text += "  " + std::string(name) + ": " + std::string(summary) + "\n";
   }
-  return text + "\nExit code: 0 every case that ran is ok; 1 some case failed; 2 bad call, or nothing could run.";
+  return text +
+         "\nExit code: 0 every case that ran is ok; 1 some case failed; 2 bad call, or nothing could run.";
 }
 
 Words parse_checks(const Words& given) {
@@ -127,7 +137,8 @@ void parse_values(const RawFlags& raw, Options& options) {
     options.budget.warm_up_seconds = parse_seconds("--benchmark_min_warmup_time", raw.warm_up);
   }
   if (raw.min_time.ends_with('x')) {
-    options.budget.pairs = parse_integer("--benchmark_min_time", raw.min_time.substr(0, raw.min_time.size() - 1), 1);
+    options.budget.pairs =
+        parse_integer("--benchmark_min_time", raw.min_time.substr(0, raw.min_time.size() - 1), 1);
   } else if (!raw.min_time.empty()) {
     options.budget.seconds = parse_seconds("--benchmark_min_time", raw.min_time);
   }
@@ -145,7 +156,8 @@ void check_combination(const Options& options) {
   }
   for (const std::string& candidate : options.candidates) {
     if (options.problem.empty() && candidate != kTorchCompile) {
-      throw std::invalid_argument("--candidate=" + candidate + " needs a --problem; only torch.compile does not");
+      throw std::invalid_argument("--candidate=" + candidate +
+                                  " needs a --problem; only torch.compile does not");
     }
   }
   for (const std::string& flag : options.other_benchmark_flags) {
@@ -175,7 +187,8 @@ bool Options::has_check(std::string_view name) const { return std::ranges::count
 std::optional<Options> parse_options(const Words& arguments) {
   Options options;
   RawFlags raw;
-  CLI::App app("Checks fused kernels against their references, times both, and writes a report.", "bench_all");
+  CLI::App app("Checks fused kernels against their references, times both, and writes a report.",
+               "bench_all");
   app.allow_extras()->footer(help_footer());
   app.set_version_flag("--version", "fusebench " FUSEBENCH_VERSION);
   add_case_flags(app, options, raw);

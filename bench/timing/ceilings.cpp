@@ -10,7 +10,7 @@
 
 #include "bench/check/precision_guard.h"
 #include "bench/timing/cache.h"
-#include "bench/timing/sampler.h"
+#include "reports/statistics.h"
 
 namespace fusebench::timing {
 namespace {
@@ -24,14 +24,15 @@ double typical_ms(Device& device, const CacheState& cache, const Call& call, dou
     cache.restore();
     times.push_back(device.time(call, head_start_ms).ms);
   }
-  return middle_of(times);
+  return median(times);
 }
 
 double copy_gb_per_s(Device& device, double bytes, bool cold) {
   // A shorter copy would measure latency, and a longer one would learn nothing more.
   const double most = device.torch_device().is_cuda() ? 0x1p33 : 0x1p29;
   const double moved = std::clamp(bytes, 0x1p23, most);
-  const at::Tensor from = at::ones({static_cast<int64_t>(moved / 8)}, at::TensorOptions(at::kFloat).device(device.torch_device()));
+  const at::Tensor from = at::ones({static_cast<int64_t>(moved / 8)},
+                                   at::TensorOptions(at::kFloat).device(device.torch_device()));
   const at::Tensor to = at::empty_like(from);
   const Call copy = [&] { return Tensors{to.copy_(from)}; };
   return moved / typical_ms(device, CacheState(device, cold, {from}), copy, 0) / 1e6;
@@ -52,7 +53,8 @@ double matrix_ceiling(Device& device, Precision precision) {
   if (!device.torch_device().is_cuda()) return product_tflop_per_s(device, Precision::fp32);
   if (precision != Precision::fp32) return product_tflop_per_s(device, precision);
   // Three FP16 products reach FP32's accuracy, and on most GPUs sooner than one FP32 product does.
-  return std::max(product_tflop_per_s(device, Precision::fp32), product_tflop_per_s(device, Precision::fp16) / 3);
+  return std::max(product_tflop_per_s(device, Precision::fp32),
+                  product_tflop_per_s(device, Precision::fp16) / 3);
 }
 
 }  // namespace
@@ -62,16 +64,18 @@ Rates measure_ceilings(Device& device, const Work& work, Precision precision, bo
           .tflop_per_s = work.flops > 0 ? matrix_ceiling(device, precision) : 0};
 }
 
-std::optional<std::string> beyond_rated_peaks(const Work& work, double ms, const Rates& rated, int64_t cache_bytes) {
+std::optional<std::string> beyond_rated_peaks(const Work& work, double ms, const Rates& rated,
+                                              int64_t cache_bytes) {
   // The cache may hold some of the input when the clock starts, and some of the output when it stops.
   const double gb_per_s = (work.bytes - 2 * static_cast<double>(cache_bytes)) / ms / 1e6;
   const double tflop_per_s = work.flops / ms / 1e9;
   if (rated.gb_per_s > 0 && gb_per_s > rated.gb_per_s) {
-    return fmt::format("{:.4g} ms would take {:.0f} GB/s, but the memory is rated at {:.0f}", ms, gb_per_s, rated.gb_per_s);
+    return fmt::format("{:.4g} ms would take {:.0f} GB/s, but the memory is rated at {:.0f}", ms, gb_per_s,
+                       rated.gb_per_s);
   }
   if (rated.tflop_per_s > 0 && tflop_per_s > rated.tflop_per_s) {
-    return fmt::format("{:.4g} ms would take {:.0f} TFLOP/s, but the tensor cores are rated at {:.0f}", ms, tflop_per_s,
-                       rated.tflop_per_s);
+    return fmt::format("{:.4g} ms would take {:.0f} TFLOP/s, but the tensor cores are rated at {:.0f}", ms,
+                       tflop_per_s, rated.tflop_per_s);
   }
   return std::nullopt;
 }

@@ -15,8 +15,9 @@
 namespace fusebench::timing {
 namespace {
 
-// glibc hands large freed blocks back to the kernel, and then page faults cost more than the arithmetic, by an
-// amount that depends on what the other side freed last. Blocks are kept here by size instead, and counted.
+// glibc hands large freed blocks back to the kernel, and then page faults cost more than the arithmetic, by
+// an amount that depends on what the other side freed last. Blocks are kept here by size instead, and
+// counted.
 class BlockPool {
  public:
   void* take(size_t bytes) {
@@ -32,7 +33,8 @@ class BlockPool {
   void give_back(void* block) {
     const std::scoped_lock lock(mutex_);
     const auto taken = sizes_.extract(block);
-    if (!taken) return c10::free_cpu(block);  // libtorch frees raw buffers through whichever allocator is current
+    if (!taken)
+      return c10::free_cpu(block);  // libtorch frees raw buffers through whichever allocator is current
     held_ -= static_cast<int64_t>(taken.mapped());
     free_.emplace(taken.mapped(), block);
   }
@@ -77,7 +79,9 @@ struct PoolAllocator final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) const override { return acquire(bytes); }
 #else
   c10::DataPtr allocate(size_t bytes) override { return acquire(bytes); }
-  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
 #endif
 };
 

@@ -95,7 +95,8 @@ class CudaDevice final : public Device {
     C10_CUDA_CHECK(cudaDeviceSynchronize());
     C10_CUDA_CHECK(cudaCtxResetPersistingL2Cache());
     const bool set_aside = persisting_limit() != first_persisting_limit_;
-    if (set_aside) C10_CUDA_CHECK(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, first_persisting_limit_));
+    if (set_aside)
+      C10_CUDA_CHECK(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, first_persisting_limit_));
     return has_window || set_aside;
   }
 
@@ -106,8 +107,8 @@ class CudaDevice final : public Device {
 
   std::optional<Rates> rated_peaks() const override {
     const double transfers_per_s = 2e3 * attribute(cudaDevAttrMemoryClockRate);
-    const double per_cycle =
-        flops_per_cycle(attribute(cudaDevAttrComputeCapabilityMajor), attribute(cudaDevAttrComputeCapabilityMinor));
+    const double per_cycle = flops_per_cycle(attribute(cudaDevAttrComputeCapabilityMajor),
+                                             attribute(cudaDevAttrComputeCapabilityMinor));
     return Rates{.gb_per_s = transfers_per_s * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8 / 1e9,
                  .tflop_per_s = per_cycle * attribute(cudaDevAttrMultiProcessorCount) * clock_khz_ / 1e9};
   }

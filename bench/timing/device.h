@@ -60,7 +60,8 @@ class Device {
 
 std::unique_ptr<Device> open_cpu();
 
-// The current CUDA device, whose state now is the one that release_cache() goes back to. Defined only where FUSEBENCH_HAS_CUDA is.
+// The current CUDA device, whose state now is the one that release_cache() goes back to. Defined only where
+// FUSEBENCH_HAS_CUDA is.
 std::unique_ptr<Device> open_cuda();
 
 }  // namespace fusebench::timing

@@ -59,7 +59,8 @@ bool Nvml::call(const char* function, Arguments... arguments) const {
 
 std::string Nvml::driver_version() const {
   std::array<char, 96> text{};
-  return call("nvmlSystemGetDriverVersion", text.data(), static_cast<unsigned>(text.size())) ? text.data() : "";
+  return call("nvmlSystemGetDriverVersion", text.data(), static_cast<unsigned>(text.size())) ? text.data()
+                                                                                             : "";
 }
 
 std::optional<Clocks> Nvml::clocks(const std::string& pci_bus_id) const {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "bench/timing/stopwatch.h"
+#include "reports/statistics.h"
 
 namespace fusebench::timing {
 namespace {
@@ -24,10 +25,10 @@ using Pair = Sides<Sample>;
 double rounded(double ms) { return std::max(std::round(ms * 1e6), 1.0) / 1e6; }
 
 template <class Items, class Figure>
-double middle_over(const Items& items, Figure figure) {
+double median_over(const Items& items, Figure figure) {
   std::vector<double> values(items.size());
   std::ranges::transform(items, values.begin(), figure);
-  return middle_of(std::move(values));
+  return median(std::move(values));
 }
 
 class Sampler {
@@ -38,7 +39,8 @@ class Sampler {
     const bool on_gpu = device_.torch_device().is_cuda();
     device_.clocks();  // the first reading is slow
     const Stopwatch warm_up;
-    for (int64_t i = 0; i < kLeastWarmUpPairs || warm_up.seconds() < budget.warm_up_seconds; ++i) take_pair(i, 0);
+    for (int64_t i = 0; i < kLeastWarmUpPairs || warm_up.seconds() < budget.warm_up_seconds; ++i)
+      take_pair(i, 0);
 
     const double share = on_gpu ? 1 - kDeviceTimeShare : 1;
     const auto pairs = take_pairs(share * budget.seconds, budget.pairs, 0);
@@ -46,7 +48,8 @@ class Sampler {
     Run& run = result_.run;
     append(pairs, other_stream ? &Sample::drained_ms : &Sample::ms, run.reference_ms, run.candidate_ms);
     if (other_stream) {
-      note("stream", "work went on after the current stream was done, so both sides are timed until the GPU is idle");
+      note("stream",
+           "work went on after the current stream was done, so both sides are timed until the GPU is idle");
     } else if (on_gpu) {
       const auto queued = take_pairs(kDeviceTimeShare * budget.seconds, budget.pairs, head_start_for(pairs));
       append(queued, &Sample::ms, run.reference_device_ms, run.candidate_device_ms);
@@ -66,7 +69,6 @@ class Sampler {
   }
 
   Pair take_pair(int64_t index, double head_start_ms) {
-    contest_.before_pair();
     Pair pair;
     for (const bool candidate : {index % 2 == 1, index % 2 == 0}) {
       (candidate ? pair.candidate : pair.reference) = take(candidate, head_start_ms);
@@ -92,7 +94,8 @@ class Sampler {
     const Stopwatch watch;
     const auto enough = [&](int64_t count) {
       if (exactly > 0) return count == exactly;
-      return count >= kLeastPairs && count % 2 == 0 && (watch.seconds() >= seconds || static_cast<double>(count) >= most);
+      return count >= kLeastPairs && count % 2 == 0 &&
+             (watch.seconds() >= seconds || static_cast<double>(count) >= most);
     };
     std::vector<Pair> pairs;
     while (!enough(std::ssize(pairs))) {
@@ -102,17 +105,19 @@ class Sampler {
     return pairs;
   }
 
-  // Waiting for the whole device costs a few microseconds, which would dilute the speedup of a short kernel. So
-  // that wait is counted only where one side makes it longer than the other does.
+  // Waiting for the whole device costs a few microseconds, which would dilute the speedup of a short kernel.
+  // So that wait is counted only where one side makes it longer than the other does.
   static bool has_other_stream(const std::vector<Pair>& pairs) {
     const auto tail = [](const Sample& sample) { return sample.drained_ms - sample.ms; };
     const auto excess = [&](const Pair& pair) { return tail(pair.candidate) - tail(pair.reference); };
-    return std::abs(middle_over(pairs, excess)) > kOtherStreamMs;
+    return std::abs(median_over(pairs, excess)) > kOtherStreamMs;
   }
 
   static double head_start_for(const std::vector<Pair>& pairs) {
-    const auto slower = [](const Pair& pair) { return std::max(pair.reference.host_ms, pair.candidate.host_ms); };
-    return std::min(0.1 + 2 * middle_over(pairs, slower), kMostHeadStartMs);
+    const auto slower = [](const Pair& pair) {
+      return std::max(pair.reference.host_ms, pair.candidate.host_ms);
+    };
+    return std::min(0.1 + 2 * median_over(pairs, slower), kMostHeadStartMs);
   }
 
   static void append(const std::vector<Pair>& pairs, double Sample::*time, std::vector<double>& reference,
@@ -125,15 +130,17 @@ class Sampler {
 
   void describe_conditions() {
     Run& run = result_.run;
-    if (claimed_cache_) note("cache", "a persisting L2 window was set; it was removed before every timed call");
+    if (claimed_cache_)
+      note("cache", "a persisting L2 window was set; it was removed before every timed call");
     if (kept_clocks_.empty()) return;
-    run.sm_clock_mhz = middle_over(kept_clocks_, &Clocks::sm_mhz);
-    run.memory_clock_mhz = middle_over(kept_clocks_, &Clocks::memory_mhz);
+    run.sm_clock_mhz = median_over(kept_clocks_, &Clocks::sm_mhz);
+    run.memory_clock_mhz = median_over(kept_clocks_, &Clocks::memory_mhz);
     run.throttle_reasons.assign(reasons_.begin(), reasons_.end());
     if (run.retaken == 0) return;
     const auto kept = std::ranges::count_if(kept_clocks_, &Clocks::disturbed);
-    note("clocks", std::to_string(run.retaken) + " pairs were retaken because the GPU slowed its clocks, and " +
-                       std::to_string(kept) + " such pairs were kept");
+    note("clocks", std::to_string(run.retaken) +
+                       " pairs were retaken because the GPU slowed its clocks, and " + std::to_string(kept) +
+                       " such pairs were kept");
   }
 
   void note(const char* check, std::string message) {
@@ -152,12 +159,6 @@ class Sampler {
 
 Measurement sample_pairs(Device& device, const Contest& contest, const Budget& budget) {
   return Sampler(device, contest).measure(budget);
-}
-
-double middle_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 }  // namespace fusebench::timing

@@ -1,5 +1,5 @@
-// Times a reference and a candidate in pairs whose order alternates (AB, BA, AB, ...), so that drift in clocks
-// or load, and any gain from going first or second, fall on both alike.
+// Times a reference and a candidate in pairs whose order alternates (AB, BA, AB, ...), so that drift in
+// clocks or load, and any gain from going first or second, fall on both alike.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,6 @@ namespace fusebench::timing {
 struct Contest {
   Call reference;
   Call candidate;
-  std::function<void()> before_pair = [] {};
   std::function<void()> before_call = [] {};
   std::function<void(const Tensors&)> after_candidate = [](const Tensors&) {};
 };
@@ -25,8 +24,5 @@ struct Measurement {
 };
 
 Measurement sample_pairs(Device& device, const Contest& contest, const Budget& budget);
-
-// `values` must not be empty.
-double middle_of(std::vector<double> values);
 
 }  // namespace fusebench::timing

@@ -19,7 +19,9 @@
   FUSEBENCH_TEXT(TORCH_VERSION_MINOR) "." FUSEBENCH_TEXT(TORCH_VERSION_PATCH) ", C++11 ABI "            \
   FUSEBENCH_TEXT(_GLIBCXX_USE_CXX11_ABI)
 
+#define FUSEBENCH_STAMP_MARK "fusebench plug-in for "
+
 #define FUSEBENCH_PLUGIN(registry)                                                        \
   extern "C" __attribute__((visibility("default"))) const char fusebench_plugin_stamp[] = \
-      "fusebench plug-in for " FUSEBENCH_BUILD_STAMP;                                     \
+      FUSEBENCH_STAMP_MARK FUSEBENCH_BUILD_STAMP;                                         \
   extern "C" __attribute__((visibility("default"))) void fusebench_register(fusebench::Registry& registry)

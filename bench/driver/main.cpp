@@ -1,0 +1,151 @@
+// bench_all: flags, then the list of cases, then a worker for each run, then rows, report, table and exit
+// code.
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <stdexcept>
+
+#include "bench/driver/child.h"
+#include "bench/driver/commit.h"
+#include "bench/driver/replay.h"
+#include "bench/driver/rows.h"
+#include "bench/driver/selection.h"
+#include "bench/driver/workers.h"
+#include "reports/case_table.h"
+#include "reports/json.h"
+
+namespace fusebench::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+void describe_call(Environment& environment, std::vector<std::string> arguments, const Options& options) {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%FT%TZ", std::gmtime(&now));
+  arguments.insert(arguments.begin(), "bench_all");
+  environment.fusebench_version = FUSEBENCH_VERSION;
+  environment.commit = source_commit();
+  environment.date = date.data();
+  environment.command = shell_command(arguments);
+  environment.seed = options.seed;
+}
+
+void check_outputs(const Options& options) {
+  std::vector<std::string> others = options.plugins;
+  others.insert(others.end(), options.candidates.begin(), options.candidates.end());
+  others.push_back(options.problem);
+  for (const std::string& output : {options.rows_file, options.report}) {
+    if (output.empty() || fs::is_character_file(output)) continue;
+    for (const std::string& other : others) {
+      if (!other.empty() &&
+          fs::weakly_canonical(fs::absolute(other)) == fs::weakly_canonical(fs::absolute(output))) {
+        throw std::invalid_argument(output + " is named twice, and writing it would destroy the other");
+      }
+    }
+    others.push_back(output);
+  }
+  if (!options.rows_file.empty() && !std::ofstream(options.rows_file, std::ios::app)) {
+    throw std::invalid_argument("--benchmark_out: cannot write " + options.rows_file + ": " +
+                                std::strerror(errno));
+  }
+}
+
+// A disk that fills up halfway must not cost the rest of the results, which the table still shows.
+bool save(const Report& report, const std::string& path) {
+  try {
+    write_report(path, report);
+    return true;
+  } catch (const std::exception& error) {
+    std::cerr << "bench_all: " << error.what() << '\n';
+    return false;
+  }
+}
+
+int exit_code(const std::vector<CaseResult>& results) {
+  if (std::ranges::any_of(results, is_failure, &CaseResult::status)) return kExitFailed;
+  if (results.empty() || std::ranges::count(results, Status::ok, &CaseResult::status) > 0) return kExitOk;
+  std::cerr << "bench_all: nothing could run: every case was skipped\n";
+  return kExitBadCall;
+}
+
+int measure(const std::vector<CaseResult>& cases, Report& report, const Workers& workers,
+            const Options& options) {
+  report.cases.clear();
+  report.complete = cases.empty();
+  write_report(options.report, report);
+  if (cases.empty()) {
+    std::cerr << "bench_all: this shard has no case: there are more shards than cases\n";
+    return kExitOk;
+  }
+  bool saved = true;
+  run_rows(cases, options, [&](const CaseResult& planned) {
+    const std::string label =
+        "[" + std::to_string(report.cases.size() + 1) + "/" + std::to_string(cases.size()) + "]";
+    CaseResult result = interruption() == 0 ? workers.run(planned, label) : planned;
+    if (interruption() != 0)
+      return CaseResult{.status = Status::skipped, .findings = {{.message = "interrupted"}}};
+    report.cases.push_back(result);
+    report.complete = report.cases.size() == cases.size();
+    saved = save(report, options.report);
+    return result;
+  });
+  // JSON and CSV keep standard output to themselves.
+  (options.display_format == "console" ? std::cout : std::cerr) << '\n' << text_table(report) << std::flush;
+  if (!saved) return kExitBadCall;
+  std::cerr << "bench_all: wrote " << options.report << (report.complete ? "" : ", which is incomplete")
+            << '\n';
+  return exit_code(report.cases);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const auto options = parse_options(arguments);
+  if (!options) return kExitOk;
+  if (!options->case_id.empty() || options->later_run || options->channel >= 0) {
+    throw std::invalid_argument(
+        "--case, --later-run and --channel are a worker's flags; use --benchmark_filter");
+  }
+  const Filter filter(options->filter);
+  start_google_benchmark(*options);
+  catch_interruptions();
+
+  const Workers workers(arguments, *options);
+  Report report = workers.list();
+  describe_call(report.environment, arguments, *options);
+  std::vector<CaseResult> cases = filter.apply(report.cases);
+  if (const auto& shard = options->shard) {
+    report.shard = {.index = shard->index, .count = shard->count, .total_cases = std::ssize(cases)};
+    cases = take_shard(cases, *shard);
+  }
+  if (options->list_only) {
+    for (const CaseResult& planned : cases) std::cout << planned.id << '\n';
+    return kExitOk;
+  }
+  check_outputs(*options);
+  return measure(cases, report, workers, *options);
+}
+
+}  // namespace
+}  // namespace fusebench::driver
+
+int main(int argc, char** argv) {
+  using fusebench::driver::interruption;
+  int code = fusebench::kExitBadCall;
+  try {
+    code = fusebench::driver::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    if (interruption() == 0) std::cerr << "bench_all: " << error.what() << '\n';
+  }
+  // Dying of the signal, rather than exiting, lets a shell loop around us stop too.
+  if (interruption() != 0) {
+    std::cout.flush();
+    std::signal(interruption(), SIG_DFL);
+    std::raise(interruption());
+  }
+  return code;
+}

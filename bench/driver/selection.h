@@ -1,0 +1,37 @@
+// Narrowing the cases that exist to those that run.
+#pragma once
+
+#include <regex.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "reports/result.h"
+
+namespace fusebench::driver {
+
+// --benchmark_filter, with Google Benchmark's meaning, applied to case ids.
+class Filter {
+ public:
+  // Throws std::invalid_argument for a bad regular expression.
+  explicit Filter(std::string text);
+
+  // Throws std::invalid_argument, naming the cases that exist, if it keeps none of them.
+  std::vector<CaseResult> apply(std::vector<CaseResult> cases) const;
+
+ private:
+  bool keeps(const std::string& id) const;
+
+  std::string text_;
+  std::string pattern_;
+  std::shared_ptr<regex_t> regex_;
+};
+
+// The filter that keeps this case alone.
+std::string exact_filter(const std::string& id);
+
+// Deals the cases out in turn, so that neighbours of like cost go to different shards.
+std::vector<CaseResult> take_shard(const std::vector<CaseResult>& cases, const Shard& shard);
+
+}  // namespace fusebench::driver

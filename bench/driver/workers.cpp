@@ -1,0 +1,124 @@
+#include "bench/driver/workers.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <stdexcept>
+
+#include "bench/driver/child.h"
+#include "bench/driver/replay.h"
+#include "reports/json.h"
+#include "reports/summary.h"
+
+namespace fusebench::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kLeastListingSeconds = 120;  // a short --timeout is meant for the cases
+
+fs::path own_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+std::string python_script() {
+  for (const char* folder : {"python", "../lib/fusebench/python"}) {
+    const fs::path script = own_folder() / folder / "fusebench_worker.py";
+    if (fs::exists(script)) return script;
+  }
+  throw std::invalid_argument(
+      "this build cannot run Python files: that takes Python's headers and a torch from pip");
+}
+
+// On a terminal the stage is shown until the next text overwrites it.
+void show_stage(const std::string& stage) {
+  if (isatty(STDERR_FILENO) != 0) std::cerr << "\033[K" << stage << '\r';
+}
+
+void add_run(CaseResult& result, CaseResult later, int64_t number) {
+  if (later.status == Status::ok) {
+    result.runs.insert(result.runs.end(), later.runs.begin(), later.runs.end());
+    for (const Finding& note : later.notes) {
+      if (std::ranges::count(result.notes, note.message, &Finding::message) == 0)
+        result.notes.push_back(note);
+    }
+    return;
+  }
+  result.status = later.status;
+  result.findings = std::move(later.findings);
+  for (Finding& finding : result.findings)
+    finding.message = fmt::format("in run {}: {}", number, finding.message);
+  result.runs.clear();
+}
+
+}  // namespace
+
+Workers::Workers(std::vector<std::string> arguments, Options options)
+    : arguments_(std::move(arguments)), options_(std::move(options)) {}
+
+std::vector<std::string> Workers::command(bool python) const {
+  std::vector<std::string> words{own_folder() / "fusebench_worker"};
+  if (python) {
+    const std::string usual = fs::exists(FUSEBENCH_PYTHON) ? FUSEBENCH_PYTHON : "python3";
+    words = {options_.python.empty() ? usual : options_.python, "-u", python_script()};
+  }
+  words.push_back(fmt::format("--channel={}", kChannelDescriptor));
+  words.insert(words.end(), arguments_.begin(), arguments_.end());
+  return words;
+}
+
+Report Workers::list() const {
+  const double seconds = std::max(options_.timeout_seconds, kLeastListingSeconds);
+  const Outcome outcome = run_child(command(!options_.candidates.empty()), {seconds, seconds}, show_stage);
+  if (outcome.report) return parse_report(*outcome.report);
+  throw std::invalid_argument(outcome.refusal.value_or("cannot list the cases: " + outcome.ending));
+}
+
+CaseResult Workers::run_once(const CaseResult& planned, bool later, const std::string& label) const {
+  std::cerr << label << ' ' << planned.id << '\n';
+  auto words = command(!options_.problem.empty() ||
+                       (!options_.candidates.empty() && planned.candidate == kTorchCompile));
+  words.push_back("--case=" + planned.id);
+  // Left to choose, a worker would move to the CPU if an earlier case had left the GPU unusable.
+  if (options_.devices.empty()) words.push_back("--device=" + planned.device);
+  if (later && !options_.check_only) words.emplace_back("--later-run");
+  const Outcome outcome =
+      run_child(words, {options_.timeout_seconds, options_.compile_timeout_seconds}, show_stage);
+  show_stage("");
+  if (outcome.report) return parse_report(*outcome.report).cases.at(0);
+
+  CaseResult failed = planned;
+  failed.cache.clear();
+  if (outcome.refusal) {
+    failed.status = Status::error;
+    failed.findings = {{.check = "exception", .message = *outcome.refusal}};
+  } else {
+    failed.status = outcome.timed_out ? Status::timeout : Status::crashed;
+    failed.findings = {{.check = outcome.timed_out ? "timeout" : "crash", .message = outcome.ending}};
+  }
+  return failed;
+}
+
+CaseResult Workers::run(const CaseResult& planned, const std::string& label) const {
+  const auto numbered = [&](int64_t number) {
+    return options_.runs == 1 ? label : fmt::format("{} run {}/{}", label, number, options_.runs);
+  };
+  CaseResult result = run_once(planned, false, numbered(1));
+  int64_t runs = 1;
+  while (runs < options_.runs && result.status == Status::ok && interruption() == 0) {
+    ++runs;
+    add_run(result, run_once(planned, true, numbered(runs)), runs);
+  }
+  summarize(result);
+  if (is_failure(result.status)) {
+    // A case found wrong before timing began has no cache state, and needs no timing to be found wrong again.
+    const bool check_only = options_.check_only || (result.status == Status::wrong && result.cache.empty());
+    const std::string replay =
+        replay_command(own_folder() / "bench_all", options_, planned, check_only, runs);
+    for (Finding& finding : result.findings) finding.replay = replay;
+  }
+  return result;
+}
+
+}  // namespace fusebench::driver

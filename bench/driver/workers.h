@@ -1,0 +1,31 @@
+// Asking workers which cases exist, and for their results.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/protocol/options.h"
+
+namespace fusebench::driver {
+
+class Workers {
+ public:
+  // `arguments` are bench_all's own, from which `options` came.
+  Workers(std::vector<std::string> arguments, Options options);
+
+  // The environment and every case that the flags make. Throws std::invalid_argument for a bad call.
+  Report list() const;
+
+  // All the runs of one case, each in a fresh process. The first run that is not ok decides the status.
+  // `label` begins the lines of progress.
+  CaseResult run(const CaseResult& planned, const std::string& label) const;
+
+ private:
+  std::vector<std::string> command(bool python) const;
+  CaseResult run_once(const CaseResult& planned, bool later, const std::string& label) const;
+
+  std::vector<std::string> arguments_;
+  Options options_;
+};
+
+}  // namespace fusebench::driver

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "bench/protocol/message.h"
+
+namespace fusebench::worker {
+
+// The worker's end of its line to the driver. A worker started by hand has none, and prints instead.
+class Channel {
+ public:
+  // With a descriptor, the worker and all that it starts also end when the driver does.
+  explicit Channel(int descriptor);
+
+  void send(Message kind, std::string text);
+
+  // Sends the latest stage again, which ends a stretch of compiling.
+  void resume();
+
+  // Under a driver, exits at once: unloading libtorch takes long, and after a CUDA fault may not work.
+  // Otherwise returns `exit_code`, so that a profiler or sanitizer sees an orderly end.
+  int finish(int exit_code) const;
+
+ private:
+  int descriptor_;
+  std::string stage_;
+};
+
+}  // namespace fusebench::worker

@@ -1,0 +1,69 @@
+#include "bench/worker/worker.h"
+
+#include <algorithm>
+#include <iostream>
+#include <stdexcept>
+
+#include "bench/worker/load_plugin.h"
+#include "bench/worker/machine.h"
+#include "bench/worker/plan.h"
+#include "bench/worker/run_case.h"
+#include "reports/json.h"
+#include "reports/summary.h"
+
+namespace fusebench::worker {
+namespace {
+
+void choose_device(Options& options, Channel& channel) {
+  if (!options.devices.empty()) return;
+  const auto reason = why_no_cuda();
+  options.devices = {reason ? "cpu" : "cuda"};
+  if (reason && options.case_id.empty()) channel.send(Message::remark, "using the CPU: " + *reason);
+}
+
+Report serve(Options& options, const Host& host, Channel& channel) {
+  // Never destroyed: plug-ins' and Python's functions in it may not outlive their runtimes.
+  static Registry& registry = *new Registry;
+  if (options.problem.empty()) register_builtins(registry);
+  const size_t builtin_candidates = registry.candidates().size();
+  for (const std::string& plugin : options.plugins) load_plugin(plugin, registry);
+  host.add_to(registry, options, channel);
+  choose_device(options, channel);
+
+  Report report{.cases = plan_cases(registry, builtin_candidates, options)};
+  if (options.case_id.empty()) {
+    report.environment = describe_machine(std::ranges::count(options.devices, "cuda") > 0 && !why_no_cuda());
+    return report;
+  }
+  const auto planned = std::ranges::find(report.cases, options.case_id, &CaseResult::id);
+  if (planned == report.cases.end())
+    throw std::invalid_argument("these flags make no case " + options.case_id);
+  report.cases = {run_case(*planned, registry, options, host, channel)};
+  summarize(report.cases.front());
+  return report;
+}
+
+}  // namespace
+
+int run_worker(const std::vector<std::string>& arguments, const Host& host) {
+  std::optional<Options> options;
+  try {
+    options = parse_options(arguments);
+  } catch (const std::invalid_argument& error) {
+    std::cerr << error.what() << '\n';
+    return kExitBadCall;
+  }
+  if (!options) return kExitOk;
+  Channel channel(options->channel);
+  try {
+    const Report report = serve(*options, host, channel);
+    channel.send(Message::report, to_json(report));
+    const bool failed = !options->case_id.empty() && is_failure(report.cases.front().status);
+    return channel.finish(failed ? kExitFailed : kExitOk);
+  } catch (const std::exception& error) {
+    channel.send(Message::refusal, error.what());
+    return channel.finish(kExitBadCall);
+  }
+}
+
+}  // namespace fusebench::worker

@@ -1,0 +1,27 @@
+// The process that lists the cases, or checks and times one of them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bench/models/registry.h"
+#include "bench/protocol/options.h"
+#include "bench/worker/channel.h"
+
+namespace fusebench::worker {
+
+// What a worker in another language adds to the C++ one.
+struct Host {
+  // Adds models and candidates, after the built-in ones if the flags leave those in.
+  std::function<void(Registry&, const Options&, Channel&)> add_to = [](auto&...) {};
+  std::function<void(const CaseResult&)> begin_case = [](auto&) {};
+  std::function<void()> between_calls = [] {};  // outside the timed region
+  std::function<void(CaseResult&)> end_case = [](auto&) {};
+};
+
+// `arguments` are bench_all's, and --case=ID to run that case instead of listing them all.
+// Returns an exit code with bench_all's meaning.
+int run_worker(const std::vector<std::string>& arguments, const Host& host = {});
+
+}  // namespace fusebench::worker
