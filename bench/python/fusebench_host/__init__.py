@@ -1,0 +1,1 @@
+"""Presents KernelBench-style Python files to the C++ checker and timer."""

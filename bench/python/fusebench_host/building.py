@@ -1,0 +1,71 @@
+"""The surroundings in which a candidate file compiles its extensions."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .errors import SkipError
+
+JUST_IN_TIME = re.compile(rb"triton|torch\.compile|\bjit\b|cupy|numba|tilelang|cutlass")
+
+
+@contextmanager
+def build_folder(candidate: Path) -> Iterator[None]:
+    """Generated candidates reuse the same few extension names, so each file builds in a folder of its own.
+
+    The folder is kept: later runs of an unchanged file compile nothing.
+    """
+    source = candidate.read_bytes()
+    # ninja is often installed beside an interpreter whose environment was never activated.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fusebench"
+    key = hashlib.sha256(os.fsencode(candidate) + source + f"{torch.__version__} {sys.version}".encode())
+    folder = Path(os.environ.get("TORCH_EXTENSIONS_DIR") or cache) / key.hexdigest()[:24]
+    folder.mkdir(parents=True, exist_ok=True)
+    os.environ["TORCH_EXTENSIONS_DIR"] = str(folder)
+    with (folder / "owner").open("w") as owner:
+        fcntl.flock(owner, fcntl.LOCK_EX)
+        # A build that was killed leaves torch's lock file behind, and torch would wait on it for ever.
+        for stale in folder.glob("*/lock"):
+            stale.unlink()
+        yield
+
+
+def may_compile_when_called(candidate: Path) -> bool:
+    return JUST_IN_TIME.search(candidate.read_bytes()) is not None
+
+
+def watch_builds(candidate: Path, compiling: Callable[[str], AbstractContextManager[None]]) -> None:
+    """Runs each build under `compiling`. Without CUDA, one that needs it skips the case before it starts."""
+    if b"cpp_extension" not in candidate.read_bytes():
+        return
+    from torch.utils import cpp_extension  # slow to import, and most files do without
+
+    def watched(build: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(build)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            given = inspect.signature(build).bind(*args, **kwargs).arguments
+            sources = given.get("sources", [])
+            files = [sources] if isinstance(sources, str) else sources
+            cuda = given.get("cuda_sources") or given.get("with_cuda") or any(str(f).endswith(".cu") for f in files)
+            if cuda and not torch.cuda.is_available():
+                raise SkipError("the candidate compiles CUDA sources, and CUDA is not usable here")
+            with compiling(f"compiling {given['name']}"):
+                return build(*args, **kwargs)
+
+        return checked
+
+    for name in ("load", "load_inline"):
+        setattr(cpp_extension, name, watched(getattr(cpp_extension, name)))

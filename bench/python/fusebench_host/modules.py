@@ -1,0 +1,99 @@
+"""An nn.Module as the function that the checker wants: every tensor in, a list of tensors out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+Forward = Callable[[Sequence[Tensor]], "list[Tensor | None]"]
+
+
+@dataclass
+class Slot:
+    """A tensor that a module holds, and each place that holds it: tied weights have several."""
+
+    name: str
+    tensor: Tensor
+    places: list[tuple[dict[str, Any], str]] = field(default_factory=list)
+
+    @property
+    def trainable(self) -> bool:
+        return isinstance(self.tensor, nn.Parameter)
+
+
+@dataclass
+class Binding:
+    """Puts the reference's state tensor of this index into a slot for the length of a call."""
+
+    index: int
+    slot: Slot
+    convert: Callable[[Tensor], Tensor] | None = None
+
+
+def slots_of(model: nn.Module) -> list[Slot]:
+    """Parameters, buffers and plain tensor attributes."""
+    slots: dict[int, Slot] = {}
+    for prefix, module in model.named_modules():
+        holders: list[dict[str, Any]] = [module._parameters, module._buffers, vars(module)]
+        for holder in holders:
+            for key, value in holder.items():
+                if isinstance(value, Tensor):
+                    slot = slots.setdefault(id(value), Slot(f"{prefix}.{key}" if prefix else key, value))
+                    slot.places.append((holder, key))
+    return list(slots.values())
+
+
+def leaves(value: object) -> list[object]:
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value, key=str)]
+    if isinstance(value, (tuple, list)):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def tensors_in(value: object) -> list[Tensor]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, Tensor)]
+
+
+def filled(template: Any, tensors: Iterator[Tensor]) -> Any:
+    """`template` with its tensors replaced, in the order of leaves()."""
+    if isinstance(template, Tensor):
+        return next(tensors)
+    if isinstance(template, dict):
+        return {key: filled(template[key], tensors) for key in sorted(template, key=str)}
+    if type(template) in (tuple, list):
+        return type(template)([filled(item, tensors) for item in template])
+    return template
+
+
+def outputs_of(result: object) -> list[Tensor | None]:
+    """A subclass counts as no tensor: it could put its work off until the clock has stopped."""
+    return [leaf if isinstance(leaf, Tensor) and type(leaf) in (Tensor, nn.Parameter) else None for leaf in leaves(result)]
+
+
+def as_function(model: Callable[..., object], inputs: list[Any], bindings: list[Binding]) -> Forward:
+    """The function takes the tensors of `inputs`, then the reference's state. Other inputs stay as they are."""
+    count = len(tensors_in(inputs))
+
+    def forward(tensors: Sequence[Tensor]) -> list[Tensor | None]:
+        for binding in bindings:
+            given = tensors[count + binding.index]
+            value = given if binding.convert is None else binding.convert(given)
+            for holder, key in binding.slot.places:
+                holder[key] = value
+        try:
+            return outputs_of(model(*filled(inputs, iter(tensors))))
+        finally:
+            for binding in bindings:
+                for holder, key in binding.slot.places:
+                    holder[key] = binding.slot.tensor
+
+    return forward
+
+
+def has_dropout(model: nn.Module) -> bool:
+    return any(isinstance(layer, torch.nn.modules.dropout._DropoutNd) and layer.p > 0 for layer in model.modules())

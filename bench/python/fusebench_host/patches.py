@@ -1,0 +1,95 @@
+"""Keeps a candidate's changes to torch away from the reference.
+
+What the candidate patches or switches holds during its own calls, and is undone for everything else. This is
+for mistakes and shortcuts; it is no defence against a program that sets out to get round it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+
+from .errors import UserError
+
+MISSING = object()
+
+# libtorch's switches that the C++ checker does not pin itself.
+SWITCHES: list[tuple[Callable[[], Any], Callable[[Any], object]]] = [
+    (torch.get_num_threads, torch.set_num_threads),
+    (torch.get_default_dtype, torch.set_default_dtype),
+    (torch._C._get_cudnn_enabled, torch._C._set_cudnn_enabled),
+    (torch._C._get_mkldnn_enabled, torch._C._set_mkldnn_enabled),
+    (torch._C._get_deterministic_algorithms, torch._C._set_deterministic_algorithms),
+]
+GLOBAL_HOOKS: list[dict[Any, Any]] = [nn.modules.module._global_forward_hooks, nn.modules.module._global_forward_pre_hooks]
+
+
+@dataclass
+class Patch:
+    assign: Callable[[Any], object]
+    original: object
+    patched: object
+
+
+def set_attribute(owner: object, name: str, value: object) -> None:
+    if value is not MISSING:
+        setattr(owner, name, value)
+    elif name in vars(owner):
+        delattr(owner, name)
+
+
+def set_contents(mapping: dict[Any, Any], contents: dict[Any, Any]) -> None:
+    mapping.clear()
+    mapping.update(contents)
+
+
+def replaced_kernels() -> set[str]:
+    return {key for key in torch.library._impls if key.startswith("aten/") and not key.endswith("/Meta")}
+
+
+class PatchGuard:
+    """Remembers torch, and `also`, as they are now."""
+
+    def __init__(self, also: Iterable[object]) -> None:
+        layers = {base for layer in vars(nn).values() if isinstance(layer, type) for base in layer.__mro__}
+        owners = [torch, nn, nn.functional, torch._C._nn, torch.linalg, torch.special, torch.fft, torch.Tensor]
+        self.namespaces = [(owner, dict(vars(owner))) for owner in [*owners, *layers, *also]]
+        self.switches = [(get, assign, get()) for get, assign in SWITCHES]
+        self.switches += [(hooks.copy, partial(set_contents, hooks), hooks.copy()) for hooks in GLOBAL_HOOKS]
+        self.kernels = replaced_kernels()
+        self.patches: dict[object, Patch] = {}
+        self.candidate_has_run = True
+
+    def enter_candidate(self) -> None:
+        self.candidate_has_run = True
+        for patch in self.patches.values():
+            patch.assign(patch.patched)
+
+    def restore(self) -> None:
+        """Too slow for the timed region, so the timer calls it beforehand; a second call costs nothing."""
+        if not self.candidate_has_run:
+            return
+        self.find_patches()
+        for patch in self.patches.values():
+            patch.assign(patch.original)
+        self.candidate_has_run = False
+
+    def require_same_kernels(self) -> None:
+        if replaced := replaced_kernels() - self.kernels:
+            raise UserError(f"the candidate replaces {min(replaced)}, which would change the reference too")
+
+    def find_patches(self) -> None:
+        for owner, originals in self.namespaces:
+            for name, value in vars(owner).items():
+                original = originals.get(name, MISSING)
+                # A new name in a module is an import; in a class it hides an inherited one.
+                if value is not original and (original is not MISSING or isinstance(owner, type)):
+                    self.patches[owner, name] = Patch(partial(set_attribute, owner, name), original, value)
+        for get, assign, original in self.switches:
+            if get() != original:
+                self.patches[assign] = Patch(assign, original, get())

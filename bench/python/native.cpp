@@ -1,0 +1,140 @@
+// The C++ worker as a Python module. Its checker and timer call back into a fusebench_host.host.Host.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include <stdexcept>
+
+#include "bench/check/checker.h"
+#include "bench/worker/machine.h"
+#include "bench/worker/worker.h"
+
+namespace fusebench::worker {
+namespace {
+
+namespace py = pybind11;
+
+// The worker runs without the interpreter's lock, as autograd requires. This takes the lock for `action`, and
+// has the host turn a Python exception into words.
+auto in_python(py::handle host, auto action) {
+  const py::gil_scoped_acquire lock;
+  try {
+    return action();
+  } catch (const py::error_already_set& error) {
+    const py::tuple explained =
+        host.attr("explain")(error.value(), error.trace() ? error.trace() : py::none());
+    const auto text = explained[1].cast<std::string>();
+    if (explained[0].cast<bool>()) throw check::Uncheckable(text);
+    throw std::runtime_error(text);
+  }
+}
+
+// None stands for a result that is no tensor. The function is never released, which would need the lock.
+Forward to_forward(py::handle host, py::object function) {
+  return [host, call = function.release()](const Tensors& arguments) {
+    return in_python(host, [&] {
+      Tensors outputs;
+      const py::list results = call(arguments);
+      for (const py::handle result : results) {
+        outputs.push_back(result.is_none() ? at::Tensor() : result.cast<at::Tensor>());
+      }
+      return outputs;
+    });
+  };
+}
+
+Problem to_problem(const py::object& described) {
+  Problem problem{.flops = described.attr("flops").cast<double>(),
+                  .elements = described.attr("elements").cast<double>()};
+  for (const auto& [field, role] : {std::pair{"inputs", Role::input}, {"parameters", Role::parameter}}) {
+    for (const auto& [name, value] : py::dict(described.attr(field))) {
+      problem.arguments.push_back(
+          {.name = name.cast<std::string>(), .role = role, .value = value.cast<at::Tensor>()});
+    }
+  }
+  return problem;
+}
+
+void add_problem_file(py::handle host, Registry& registry, const Options& options) {
+  const py::object file = host.attr("open_problem")(options.problem, options.candidates);
+  Shape shape{.name = "documented"};
+  for (const py::handle size : file.attr("sizes")) shape.sizes[size.cast<std::string>()] = 0;
+  const auto name = file.attr("name").cast<std::string>();
+  registry.add(
+      Model{.name = name,
+            .shapes = {shape},
+            .cuda_precision = file.attr("uses_cudnn").cast<bool>() ? Precision::tf32 : Precision::fp32,
+            .problem =
+                [host](const Sizes&) {
+                  return in_python(host, [&] { return to_problem(host.attr("problem")()); });
+                },
+            .reference =
+                [host](const Problem&) {
+                  return in_python(host, [&] { return to_forward(host, host.attr("reference")()); });
+                }});
+  const py::object candidates = host.attr("candidates");
+  for (const py::handle candidate : candidates) {
+    registry.add(
+        Candidate{.model = name, .name = candidate.cast<std::string>(), .prepare = [host](const Problem&) {
+                    return in_python(host, [&] { return to_forward(host, host.attr("candidate")()); });
+                  }});
+  }
+}
+
+void add_compiled_references(py::handle host, Registry& registry) {
+  for (const Model& model : registry.models()) {
+    const auto prepare = [host, &model](const Problem& problem) {
+      return in_python(host, [&] {
+        const py::cpp_function traced(
+            [reference = model.reference(problem)](const Tensors& tensors) { return reference(tensors); });
+        return to_forward(host, host.attr("compiled_builtin")(traced));
+      });
+    };
+    registry.add(Candidate{.model = model.name, .name = std::string(kTorchCompile), .prepare = prepare});
+  }
+}
+
+void end_case(py::handle host, CaseResult& result) {
+  result.mode = host.attr("mode").cast<std::string>();
+  // A difference in values proves nothing if the two models may have had different parameters.
+  const auto doubt = host.attr("doubt").cast<std::string>();
+  if (doubt.empty()) return;
+  const bool inaccurate = result.status == Status::wrong && result.findings.front().count.has_value();
+  if (inaccurate) result.status = Status::error;
+  std::vector<Finding>& list = inaccurate ? result.findings : result.notes;
+  list.insert(list.begin(), {.check = "parameters", .message = doubt});
+}
+
+int run(const std::vector<std::string>& arguments, py::handle host) {
+  const auto add_to = [host](Registry& registry, const Options& options, Channel& channel) {
+    in_python(host, [&] {
+      host.attr("connect")(
+          py::cpp_function([&channel](const std::string& what) { channel.send(Message::compiling, what); }),
+          py::cpp_function([&channel] { channel.resume(); }), options.seed, !options.check_only);
+      if (options.problem.empty()) return add_compiled_references(host, registry);
+      add_problem_file(host, registry, options);
+    });
+  };
+  const auto begin_case = [host](const CaseResult& planned) {
+    in_python(host, [&] {
+      host.attr("begin_case")(planned.device, planned.precision, planned.set, planned.candidate);
+    });
+  };
+  const Host hooks{
+      .add_to = add_to,
+      .begin_case = begin_case,
+      .between_calls = [host] { in_python(host, [&] { host.attr("between_calls")(); }); },
+      .end_case = [host](CaseResult& result) { in_python(host, [&] { end_case(host, result); }); }};
+  const py::gil_scoped_release unlocked;
+  return run_worker(arguments, hooks);
+}
+
+}  // namespace
+}  // namespace fusebench::worker
+
+PYBIND11_MODULE(native, module) {
+  module.def("run", &fusebench::worker::run);
+  module.def("require_memory", [](const std::string& device, double bytes) {
+    fusebench::worker::require_memory(c10::Device(device), bytes);
+  });
+}
