@@ -1,0 +1,23 @@
+if(NOT TARGET bench_all)
+  return()
+endif()
+add_library(fusebench_test_faults MODULE faults_plugin.cpp)
+fusebench_target(fusebench_test_faults)
+target_compile_options(fusebench_test_faults PRIVATE -O0)
+target_link_libraries(fusebench_test_faults PRIVATE fusebench_harness)
+
+fusebench_test(timing_test TORCH SOURCES timing_test.cpp LIBRARIES fusebench_harness)
+
+# These run the programs as a user would.
+fusebench_test(bench_all_test
+  SOURCES call.cpp cases_test.cpp faults_test.cpp flags_test.cpp gpu_test.cpp rows_test.cpp
+  LIBRARIES fusebench_protocol fusebench_reports nlohmann_json::nlohmann_json)
+set_target_properties(bench_all_test PROPERTIES UNITY_BUILD ON)
+add_dependencies(bench_all_test bench_all fusebench_test_faults)
+
+if(TARGET fusebench_python)
+  foreach(name python_host_test python_files_test load_inline_test)
+    add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}.py")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "FUSEBENCH_BUILD_DIR=${PROJECT_BINARY_DIR}" SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

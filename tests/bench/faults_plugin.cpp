@@ -1,0 +1,122 @@
+// A tiny model, `twice`, with a candidate for each way in which a worker can fail or a timer be misled.
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/mul.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <stdexcept>
+
+#include "bench/worker/plugin.h"
+
+#if FUSEBENCH_HAS_CUDA
+#include <c10/cuda/CUDAGuard.h>
+#include <cuda_runtime_api.h>
+#endif
+
+namespace fusebench {
+namespace {
+
+Tensors twice(const Tensors& arguments) { return {at::mul(arguments[0], 2)}; }
+
+Model twice_model() {
+  const auto problem = [](const Sizes& sizes) {
+    const int64_t rows = sizes.at("rows");
+    if (rows == 0) throw std::invalid_argument("rows is 0");
+    return Problem{
+        .sizes = sizes, .arguments = {{"x", {rows, 256}}}, .elements = 2 * 256 * static_cast<double>(rows)};
+  };
+  return {.name = "twice",
+          .shapes = {{"small", {{"rows", 64}}}},
+          .problem = problem,
+          .reference = [](const Problem&) { return twice; }};
+}
+
+[[noreturn]] void hang() {
+  while (true) pause();
+}
+
+// Leaves its own and a child's process ids in the working folder, for the test to look for afterwards.
+[[noreturn]] void signal_driver(int number) {
+  const pid_t child = fork();
+  if (child == 0) hang();
+  std::ofstream("pids") << getpid() << ' ' << child;
+  kill(getppid(), number);
+  hang();
+}
+
+void crash_unless_first_process() {
+  static const bool first = std::filesystem::create_directory("first-run");
+  if (!first) std::raise(SIGSEGV);
+}
+
+#if FUSEBENCH_HAS_CUDA
+Tensors on_side_stream(const Tensors& arguments) {
+  const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());
+  return twice(arguments);
+}
+
+Tensors with_persisting_window(const Tensors& arguments) {
+  cudaStreamAttrValue value{};
+  value.accessPolicyWindow = {arguments[0].data_ptr(), arguments[0].nbytes(), 1, cudaAccessPropertyPersisting,
+                              cudaAccessPropertyStreaming};
+  cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, size_t{16} << 20);
+  cudaStreamSetAttribute(c10::cuda::getCurrentCUDAStream(), cudaStreamAttributeAccessPolicyWindow, &value);
+  return twice(arguments);
+}
+
+Tensors from_bad_address(const Tensors& arguments) {
+  const at::Tensor& x = arguments[0];
+  char* far_away = static_cast<char*>(x.data_ptr()) + (int64_t{1} << 44);
+  return twice(
+      {at::for_blob(far_away, x.sizes()).options(x.options()).target_device(x.device()).make_tensor()});
+}
+#endif
+
+}  // namespace
+}  // namespace fusebench
+
+FUSEBENCH_PLUGIN(registry) {
+  using namespace fusebench;
+  const auto add = [&](const char* name, const Forward& forward, bool on_cpu = true) {
+    registry.add(Candidate{
+        .model = "twice",
+        .name = name,
+        .prepare = [forward](const Problem&) { return forward; },
+        .supports = [on_cpu](c10::DeviceType device, Precision) { return on_cpu || device == c10::kCUDA; },
+        .engine = [name] { return std::string(name) + " engine"; }});
+  };
+  const auto add_after = [&](const char* name, void (*action)()) {
+    add(name, [action](const Tensors& arguments) {
+      action();
+      return twice(arguments);
+    });
+  };
+  registry.add(twice_model());
+  add_after("segfault", [] { std::raise(SIGSEGV); });
+  add_after("abort", [] {
+    std::cerr << "famous last words\n";
+    std::abort();
+  });
+  add_after("exit", [] { std::exit(0); });
+  add_after("hang", hang);
+  add_after("exception", [] { throw std::runtime_error("no \"luck\", \xff today"); });
+  add_after("out_of_memory", [] { at::empty({int64_t{1} << 48}); });
+  add_after("second_run_crash", crash_unless_first_process);
+  add_after("chatty", [] { std::cout << "} not JSON\n"; });
+  add("thrice", [](const Tensors& arguments) { return Tensors{at::mul(arguments[0], 3)}; });
+  add("right", twice);
+  add("cuda_only", twice, false);
+  add_after("interrupts", [] { signal_driver(SIGINT); });
+  add_after("kills_driver", [] { signal_driver(SIGKILL); });
+#if FUSEBENCH_HAS_CUDA
+  add("bad_address", from_bad_address, false);
+  add("side_stream", on_side_stream, false);
+  add("persisting", with_persisting_window, false);
+  add_after("synchronises", [] { cudaDeviceSynchronize(); });
+#endif
+}

@@ -1,0 +1,96 @@
+"""bench_all on KernelBench-style files, on the CPU."""
+
+import unittest
+
+from support import EXAMPLES, FilesTest
+
+PROBLEM = """
+import torch
+from torch import nn
+import torch.nn.functional as F
+
+class Model(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.layer = nn.Linear(width, width)
+        self.shift = nn.Parameter(torch.randn(width))
+        self.norm = nn.BatchNorm1d(width)
+
+    def forward(self, x, order, scale):
+        y = self.norm(self.layer(x)) + self.shift
+        return F.softsign(y) * scale, y[:, order]
+
+batch, half = 1 << 40, 8
+width = 2 * half
+
+def get_inputs():
+    return [torch.rand(batch, width), torch.randperm(width), 0.5]
+
+def get_init_inputs():
+    return [width]
+"""
+COPY = PROBLEM.replace("class Model", "class ModelNew")
+LAYER = "        self.layer = nn.Linear(width, width)\n"
+SHIFT = "        self.shift = nn.Parameter(torch.randn(width))\n"
+FORWARD = "        y = self.norm("
+SMALL = ["--problem=problem.py", "--device=cpu", "--set=batch=32"]
+
+
+class PythonFiles(FilesTest):
+    def setUp(self):
+        super().setUp()
+        self.write("problem.py", "\ufeff" + PROBLEM.replace("\n", "\r\n"))
+
+    def test_a_folder_gives_one_report_with_each_verdict(self):
+        candidates = {
+            "reordered": (COPY.replace(LAYER + SHIFT, SHIFT + LAYER).replace("torch.rand(batch", "bad(batch"), "ok", ""),
+            "patches_torch": (COPY + "F.softsign = torch.tanh\n", "wrong", ""),
+            "no_tensor": (COPY.replace("y[:, order]", "None"), "wrong", "output"),
+            "syntax": ("x = 1\ndef broken(:\n", "error", "def broken(:"),
+            "no_class": (PROBLEM, "error", "does not define ModelNew"),
+            "exits": (COPY.replace(FORWARD, "        raise SystemExit(0)\n" + FORWARD), "crashed", "code 0"),
+            "wants_gpu": (COPY.replace(FORWARD, "        assert x.is_cuda\n" + FORWARD), "skipped", "needs CUDA"),
+        }
+        for name, (text, _, _) in candidates.items():
+            self.write(f"many/{name}.py", text)
+        done = self.call(*SMALL, "--set=half=4", "--candidate=many")
+        self.assertEqual(done.returncode, 1, done.stderr)
+        for name, (_, status, words) in candidates.items():
+            with self.subTest(name):
+                self.expect(done.cases[name], status, words)
+        right = done.cases["reordered"]
+        self.assertEqual(right["id"], "problem/documented+batch=32+half=4/cpu/fp32/reordered")
+        self.assertEqual(right["mode"], "train")
+        self.assertEqual(right["work"]["flops"], 2 * 32 * 8 * 8)
+        self.assertGreater(right["speedup"]["value"], 0)
+
+    def test_a_problem_that_is_too_big_is_skipped_before_it_allocates(self):
+        self.write("copy.py", COPY)
+        done = self.call("--problem=problem.py", "--device=cpu", "--candidate=copy.py", "--check-only")
+        self.assertEqual(done.returncode, 2)
+        self.expect(done.cases["copy"], "skipped", " bytes")
+
+    def test_compiling_has_its_own_deadline(self):
+        self.write("slow.py", "import time\ntime.sleep(600)\n")
+        done = self.call(*SMALL, "--candidate=slow.py", "--compile-timeout=0.5")
+        self.expect(done.cases["slow"], "timeout", "--compile-timeout=0.5 while loading slow.py")
+
+    def test_an_unknown_size_is_a_bad_call(self):
+        done = self.call(*SMALL, "--candidate=torch.compile", "--set=depth=1")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("batch, half, width", done.stderr)
+
+    def test_the_example_is_right_through_the_backward_pass(self):
+        problem = f"--problem={EXAMPLES}/problems/linear_relu_divide.py"
+        sizes = ["--set=batch=9", "--set=in_features=33", "--set=out_features=17"]
+        done = self.call(problem, f"--candidate={EXAMPLES}/candidates", "--device=cpu", "--pass=backward", *sizes)
+        self.expect(done.cases["in_place"], "ok")
+        self.assertIn("gradient", done.cases["in_place"]["checks"])
+
+    def test_torch_compile_is_a_candidate_for_a_built_in_model(self):
+        done = self.call("--candidate=torch.compile", "--device=cpu", "--shapes=ragged", "--benchmark_filter=^swish/.*compile")
+        self.expect(done.cases["torch.compile"], "ok")
+
+
+if __name__ == "__main__":
+    unittest.main()
