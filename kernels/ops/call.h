@@ -14,7 +14,8 @@ namespace fusebench::ops {
 // An op's arguments other than tensors, by the names in its schema. Those left out keep their defaults.
 using Options = std::map<std::string, c10::IValue>;
 
-// Takes the op's tensors in schema order: x, then for a layer its weight and bias, then the epilogue's parameter.
+// Takes the op's tensors in schema order: x, then for a layer its weight and bias, then the epilogue's
+// parameter.
 using BoundOp = std::function<at::Tensor(at::TensorList)>;
 
 // Looks up fusebench::<name> once; calls then go through the dispatcher, autograd included.

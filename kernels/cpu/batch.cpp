@@ -1,0 +1,69 @@
+#include "kernels/cpu/batch.h"
+
+#include <cstring>
+
+#if defined(__x86_64__) && !defined(__clang__)
+#define FUSEBENCH_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FUSEBENCH_VECTORISED
+#endif
+
+namespace fusebench::cpu {
+namespace {
+
+// The first stage reads the input where it lies, so a chain of one stage is a single trip through memory.
+template <class T>
+FUSEBENCH_INLINE void apply_batch(const epilogue::Chain<T>& chain, const T* input, const Batch<T>& parameter,
+                                  T* output) {
+  if (chain.size == 0) std::memmove(output, input, sizeof(Batch<T>));
+  for (int s = 0; s < chain.size; ++s, input = output) {
+    const epilogue::Step<T> step = chain.steps[s];
+    visit(step.op, [&]<class Stage>(Stage) FUSEBENCH_INLINE_LAMBDA {
+#pragma omp simd
+      for (int i = 0; i < kBatch; ++i)
+        output[i] = Stage::value(input[i], epilogue::Operands<T>{step.a, step.b, parameter.at[i]});
+    });
+  }
+}
+
+template <class T>
+FUSEBENCH_INLINE void differentiate_batch(const epilogue::Derivative<T>& derivative, Batch<T>& saved,
+                                          const Batch<T>& parameter, Batch<T>& gradient,
+                                          Batch<T>& parameter_gradient) {
+  Batch<T> by_input;
+  Batch<T> by_parameter;
+  epilogue::differentiate(
+      derivative, saved.at, [&](int i) FUSEBENCH_INLINE_LAMBDA { return parameter.at[i]; }, by_input.at,
+      by_parameter.at);
+  for (int i = 0; i < kBatch; ++i) {
+    const T upstream = gradient.at[i];
+    gradient.at[i] = epilogue::times_slope(upstream, by_input.at[i]);
+    parameter_gradient.at[i] = epilogue::times_slope(upstream, by_parameter.at[i]);
+  }
+}
+
+}  // namespace
+
+FUSEBENCH_VECTORISED void apply(const epilogue::Chain<float>& chain, const float* input,
+                                const Batch<float>& parameter, float* output) {
+  apply_batch(chain, input, parameter, output);
+}
+
+void apply(const epilogue::Chain<double>& chain, const double* input, const Batch<double>& parameter,
+           double* output) {
+  apply_batch(chain, input, parameter, output);
+}
+
+FUSEBENCH_VECTORISED void differentiate(const epilogue::Derivative<float>& derivative, Batch<float>& saved,
+                                        const Batch<float>& parameter, Batch<float>& gradient,
+                                        Batch<float>& parameter_gradient) {
+  differentiate_batch(derivative, saved, parameter, gradient, parameter_gradient);
+}
+
+void differentiate(const epilogue::Derivative<double>& derivative, Batch<double>& saved,
+                   const Batch<double>& parameter, Batch<double>& gradient,
+                   Batch<double>& parameter_gradient) {
+  differentiate_batch(derivative, saved, parameter, gradient, parameter_gradient);
+}
+
+}  // namespace fusebench::cpu

@@ -1,0 +1,130 @@
+// The backward pass: the epilogue's derivative and the per-channel sums in one trip through memory.
+//
+// Every thread stays within one channel, so its sums live in registers. Where channels are the innermost
+// dimension a thread walks down a column; otherwise a block takes a piece of one channel's run.
+#include <algorithm>
+
+#include "kernels/cuda/elements.cuh"
+#include "kernels/cuda/pointwise.h"
+
+namespace fusebench::cuda {
+namespace {
+
+using epilogue::ceil_div;
+using epilogue::Compute;
+using epilogue::Extent;
+
+constexpr int kThreads = 256;
+constexpr int kBatch = 4;
+constexpr int64_t kPerThread = 32;
+constexpr int64_t kPiece = kThreads * kPerThread;
+
+template <class T>
+struct Arguments {
+  const T* upstream;
+  const T* saved;
+  T* input_gradient;
+  Compute<T>* partial_sums;
+  Extent extent;
+  epilogue::ChannelValues channel;
+  epilogue::Derivative<Compute<T>> derivative;
+};
+
+// The elements first, first + stride, ... below end, all of one channel, and the row that their sums go to.
+struct Walk {
+  int64_t first, stride, end, channel, row;
+};
+
+__device__ Walk column_walk(const Extent& extent) {
+  const int64_t thread = static_cast<int64_t>(blockIdx.x) * kThreads + threadIdx.x;
+  const int64_t row = thread / extent.channels;
+  const int64_t channel = thread % extent.channels;
+  return {row * kPerThread * extent.channels + channel, extent.channels,
+          min((row + 1) * kPerThread, extent.outer) * extent.channels, channel, row};
+}
+
+__device__ Walk piece_walk(const Extent& extent) {
+  const int64_t pieces = ceil_div(extent.inner, kPiece);
+  const int64_t run = blockIdx.x / pieces;
+  const int64_t piece = blockIdx.x % pieces;
+  return {run * extent.inner + piece * kPiece + threadIdx.x, kThreads,
+          run * extent.inner + min((piece + 1) * kPiece, extent.inner), run % extent.channels,
+          run / extent.channels * pieces + piece};
+}
+
+// Leaves the block's sum with thread 0.
+template <class Real>
+__device__ Real block_sum(Real value, Real (&per_warp)[kThreads / 32]) {
+  for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+  if (threadIdx.x % 32 == 0) per_warp[threadIdx.x / 32] = value;
+  __syncthreads();
+  for (int warp = 1; warp < kThreads / 32; ++warp) value += per_warp[warp];
+  return value;
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads) backward_pass(const __grid_constant__ Arguments<T> args) {
+  using Real = Compute<T>;
+  const bool by_column = args.extent.inner == 1;
+  const Walk walk = by_column ? column_walk(args.extent) : piece_walk(args.extent);
+  const Real parameter = args.channel.template parameter_of<T>(walk.channel);
+  Real bias_sum = 0;
+  Real parameter_sum = 0;
+  for (int64_t first = walk.first; first < walk.end; first += kBatch * walk.stride) {
+    Real upstream[kBatch], saved[kBatch], by_input[kBatch], by_parameter[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const int64_t index = first + i * walk.stride;
+      upstream[i] = index < walk.end ? args.upstream[index] : T{};
+      saved[i] = index < walk.end ? args.saved[index] : T{};
+    }
+    differentiate(
+        args.derivative, saved, [&](int) { return parameter; }, by_input, by_parameter);
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const int64_t index = first + i * walk.stride;
+      if (index >= walk.end) break;
+      const Real gradient = epilogue::times_slope(upstream[i], by_input[i]);
+      args.input_gradient[index] = gradient;
+      bias_sum += gradient;
+      parameter_sum += epilogue::times_slope(upstream[i], by_parameter[i]);
+    }
+  }
+  if (args.partial_sums == nullptr) return;
+  if (!by_column) {
+    __shared__ Real per_warp[2][kThreads / 32];
+    bias_sum = block_sum(bias_sum, per_warp[0]);
+    parameter_sum = block_sum(parameter_sum, per_warp[1]);
+  }
+  if (by_column ? walk.first < walk.end : threadIdx.x == 0) {
+    Real* sums = args.partial_sums + walk.row * 2 * args.extent.channels + walk.channel;
+    sums[0] = bias_sum;
+    sums[args.extent.channels] = parameter_sum;
+  }
+}
+
+}  // namespace
+
+int64_t partial_sum_rows(const Extent& extent) {
+  return extent.inner == 1 ? ceil_div(extent.outer, kPerThread)
+                           : extent.outer * ceil_div(extent.inner, kPiece);
+}
+
+void run_pass(const epilogue::BackwardPass& pass, cudaStream_t stream) {
+  if (pass.extent.elements() == 0) return;
+  const int64_t walks = partial_sum_rows(pass.extent) * pass.extent.channels;
+  const auto blocks = static_cast<unsigned>(pass.extent.inner == 1 ? ceil_div(walks, kThreads) : walks);
+  visit_dtype(pass.dtype, [&]<class T>(T) {
+    backward_pass<T>
+        <<<blocks, kThreads, 0, stream>>>({.upstream = static_cast<const T*>(pass.upstream),
+                                           .saved = static_cast<const T*>(pass.saved),
+                                           .input_gradient = static_cast<T*>(pass.input_gradient),
+                                           .partial_sums = static_cast<Compute<T>*>(pass.partial_sums),
+                                           .extent = pass.extent,
+                                           .channel = pass.channel,
+                                           .derivative = pass.derivative.to<Compute<T>>()});
+  });
+  check_launch("backward pass");
+}
+
+}  // namespace fusebench::cuda

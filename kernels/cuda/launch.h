@@ -1,0 +1,37 @@
+// Host-side helpers for launching kernels.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace fusebench::cuda {
+
+// Where a kernel runs. The device must be the calling thread's current one.
+struct Target {
+  cudaStream_t stream;
+  int multiprocessors;
+};
+
+inline void check(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) {
+    throw std::runtime_error(std::string("fusebench: ") + what + ": " + cudaGetErrorString(status));
+  }
+}
+
+inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
+
+// The most shared memory that a Hopper block may ask for.
+constexpr int kHopperSharedBytes = 227 * 1024;
+
+// Always asks for the most: the limit is shared by all threads, so a smaller one could undercut another
+// launch.
+template <class Kernel>
+void allow_all_shared_memory(Kernel* kernel) {
+  check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
+                             cudaFuncAttributeMaxDynamicSharedMemorySize, kHopperSharedBytes),
+        "raising the shared-memory limit");
+}
+
+}  // namespace fusebench::cuda

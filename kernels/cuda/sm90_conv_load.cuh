@@ -1,0 +1,138 @@
+// The convolution's producers: they turn NCHW input into 16-bit tiles with the channels innermost.
+#pragma once
+
+#include "kernels/cuda/sm90_conv_state.cuh"
+
+namespace fusebench::cuda::sm90 {
+
+// A warp loads 32 positions of this many channels at once, to keep enough bytes in flight.
+constexpr int kLoadChannels = 32;
+// A tile is converted with the last tile's scale, and again if that puts its largest value outside
+// [2^kLeastTileExponent, 2^(kTopExponent + 1)).
+constexpr int kLeastTileExponent = 9;
+
+// Converts eight channels of one position and stores them.
+template <class Traits>
+__device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, float scale, uint4* place,
+                                            int part_stride, Range& range) {
+  SplitPair pairs[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    if constexpr (Traits::kScaled) {
+      range.include_bits(bits[2 * i]);
+      range.include_bits(bits[2 * i + 1]);
+      pairs[i] = split(__uint_as_float(bits[2 * i]), __uint_as_float(bits[2 * i + 1]), scale);
+    } else {
+      pairs[i].high = bits[2 * i] | static_cast<uint32_t>(bits[2 * i + 1]) << 16U;
+      range.include_bits(pairs[i].high);
+      range.include_bits(pairs[i].high << 16U);
+    }
+  }
+  place[0] = {pairs[0].high, pairs[1].high, pairs[2].high, pairs[3].high};
+  if constexpr (Traits::kSplit) place[part_stride] = {pairs[0].low, pairs[1].low, pairs[2].low, pairs[3].low};
+}
+
+// Fills this warp's share of a tile and returns the range of what it read.
+template <class Traits>
+__device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::Element>& args,
+                                           TileOrigin origin, float scale, uint4* tile, int warp) {
+  using Bits = typename Traits::Bits;
+  const ConvPlan& plan = args.plan;
+  const int plane = plan.height * plan.width;
+  const int slices = (plan.padded_channels + kLoadChannels - 1) / kLoadChannels;
+  const Bits* image =
+      reinterpret_cast<const Bits*>(args.x) + static_cast<int64_t>(origin.image) * plan.in_channels * plane;
+  Range range;
+  int first = 0;
+  for (int slice = warp;; slice += Traits::kProducers * 4) {
+    for (; slice >= slices; slice -= slices) first += kWarp;
+    const int position = first + threadIdx.x % kWarp;
+    if (position >= plan.tile_positions) break;
+    const int first_channel = slice * kLoadChannels;
+    const Pixel pixel = plan.input_pixel(origin.first_column, origin.first_position + position);
+    const int channels = plan.in_input(pixel) ? plan.in_channels - first_channel : 0;
+    const Bits* source =
+        image + static_cast<int64_t>(first_channel) * plane + (pixel.y * plan.width + pixel.x);
+
+    Bits bits[kLoadChannels];
+    if (plan.in_channels - first_channel >= kLoadChannels) {
+#pragma unroll
+      for (int c = 0; c < kLoadChannels; ++c)
+        bits[c] = channels > 0 ? __ldg(source + static_cast<int64_t>(c) * plane) : 0;
+    } else {
+#pragma unroll
+      for (int c = 0; c < kLoadChannels; ++c)
+        bits[c] = c < channels ? __ldg(source + static_cast<int64_t>(c) * plane) : 0;
+    }
+#pragma unroll
+    for (int c = 0; c < kLoadChannels; c += 8) {
+      if (c >= 16 && first_channel + c >= plan.padded_channels) break;
+      store_octet<Traits>(bits + c, scale, tile + (first_channel + c) / 8 * plan.tile_positions + position,
+                          plan.padded_channels / 8 * plan.tile_positions, range);
+    }
+  }
+  __syncwarp();
+  return range;
+}
+
+// Asks L2 for a tile ahead of time: each lane takes a channel, each warp every few cache lines.
+template <class Traits>
+__device__ __forceinline__ void prefetch_tile(const ConvArguments<typename Traits::Element>& args,
+                                              TileOrigin origin, int warp) {
+  const ConvPlan& plan = args.plan;
+  constexpr int kSpacing = 64 / sizeof(typename Traits::Element);
+  for (int position = warp * kSpacing; position < plan.tile_positions;
+       position += Traits::kProducers * 4 * kSpacing) {
+    const Pixel pixel = plan.input_pixel(origin.first_column, origin.first_position + position);
+    if (!plan.in_input(pixel)) continue;
+    for (int channel = threadIdx.x % kWarp; channel < plan.in_channels; channel += kWarp) {
+      const int64_t image_channel = static_cast<int64_t>(origin.image) * plan.in_channels + channel;
+      prefetch_to_l2(args.x + image_channel * (plan.height * plan.width) + (pixel.y * plan.width + pixel.x));
+    }
+  }
+}
+
+template <class Traits>
+__device__ __forceinline__ bool is_finite(const Range& range) {
+  constexpr bool kFloat16 = std::is_same_v<typename Traits::Element, __half>;
+  return range.largest < (kFloat16 ? 0xF8000000U : 0xFF000000U);
+}
+
+template <class Traits>
+__device__ __forceinline__ void produce(const ConvArguments<typename Traits::Element>& args, int warp) {
+  using Shared = ConvShared<Traits>;
+  const ConvPlan& plan = args.plan;
+  ConvControl& control = Shared::control();
+  const bool leader = warp == 0 && threadIdx.x % kWarp == 0;
+  RingCursor ring;
+  int shift = Traits::kScaled ? kTopExponent - 2 : 0;
+  int attempt = 0;
+  for (int tile = blockIdx.y; tile < plan.tiles; tile += gridDim.y, ring.advance(plan.buffers)) {
+#ifdef PREFETCH
+    prefetch_tile<Traits>(args, plan.origin(tile), warp);
+#endif
+    control.empty[ring.slot].wait(ring.parity ^ 1U);
+    Range range;
+    while (true) {
+#ifndef SKIP_LOAD
+      range = load_tile<Traits>(args, plan.origin(tile), power_of_two(shift), Shared::tile(plan, ring.slot),
+                                warp);
+#endif
+      fence_async_proxy();
+      range = across_warps(range, control.ranges[attempt++ % 2], warp, Traits::kProducers * 4, 1);
+      if (!Traits::kScaled || range.largest == 0 || !is_finite<Traits>(range)) break;
+      const int top = range.exponent() + shift;
+      const int better = range.shift(kTopExponent - 1);
+      if ((top >= kLeastTileExponent && top <= kTopExponent) || better == shift) break;
+      shift = better;
+    }
+    if (leader) {
+      const bool wide = Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent);
+      control.tiles[ring.slot] = {power_of_two(-shift),
+                                  !is_finite<Traits>(range) ? INFINITY : (wide ? args.doubt_below : 0.0F)};
+      control.full[ring.slot].arrive();
+    }
+  }
+}
+
+}  // namespace fusebench::cuda::sm90

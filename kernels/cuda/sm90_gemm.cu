@@ -1,0 +1,352 @@
+// FP32-accurate GEMM from three FP16 products: high * high + high * low + low * high.
+//
+// A block computes the transpose of a 128 x 128 output tile, so that the weights are wgmma's register
+// operand: they arrive as FP32, once, and are scaled and split on their way from shared memory to the tensor
+// cores. Only x is split beforehand. Two blocks form a cluster and share their x tiles by multicast.
+//
+// One warpgroup feeds two rings with the copy engine. The other two take 64 weight rows each and take turns
+// on the tensor cores: while one multiplies 64 of K, the other adds its last product to its FP32 total (the
+// tensor cores truncate as they add) and splits its next weights. The tensor cores bound it, or at a batch of
+// 128 the reading of the weights.
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cuda/sm90_gemm.h"
+#include "kernels/cuda/sm90_gemm_split.cuh"
+#include "kernels/cuda/sm90_tensor_map.h"
+
+namespace fusebench::cuda::sm90 {
+namespace {
+
+using epilogue::ceil_div;
+using epilogue::round_up;
+
+constexpr int kTile = kGemmTile;
+constexpr int kStep = kGemmDepthStep;
+constexpr int kWeightSlots = 4;
+constexpr int kXSlots = 3;
+constexpr int kConsumerWarps = 8;
+constexpr int kThreads = 3 * kWarpgroup;
+constexpr int kBandTiles = 8;
+constexpr int kFirstTurnBarrier = 1;
+
+struct Shared {
+  float4 weights[kWeightSlots][2][kTile][8];  // Two boxes of 32 of K.
+  __half x[kXSlots][2][kTile][kStep];         // High and low parts.
+  Barrier weights_full[kWeightSlots], weights_empty[kWeightSlots], x_full[kXSlots], x_empty[kXSlots];
+};
+
+struct Arguments {
+  CUtensorMap weight_map, x_map;
+  const float* x;
+  const float* weight;
+  const float* x_unscale;
+  float* output;
+  int64_t x_stride, weight_stride;
+  int batch, features, depth;
+  int steps, batch_tiles, feature_pairs;
+  float doubt_factor;
+  epilogue::ChannelValues channel;
+  epilogue::Chain<float> chain;
+};
+
+struct Tile {
+  int first_sample, first_feature;
+};
+
+// Visits this block's tiles. Clusters that run together cover a band of a few batch tiles, so that what they
+// read is shared through L2.
+template <class Visitor>
+__device__ __forceinline__ void for_each_tile(const Arguments& args, const Visitor& visit) {
+  const int per_band = kBandTiles * args.feature_pairs;
+  for (int index = blockIdx.x / 2; index < args.batch_tiles * args.feature_pairs; index += gridDim.x / 2) {
+    const int band_start = index / per_band * kBandTiles;
+    const int band_tiles = min(kBandTiles, args.batch_tiles - band_start);
+    const int in_band = index % per_band;
+    visit(Tile{(band_start + in_band % band_tiles) * kTile,
+               (in_band / band_tiles * 2 + static_cast<int>(blockIdx.x % 2)) * kTile});
+  }
+}
+
+__device__ __forceinline__ void feed_weights(const Arguments& args, Shared& shared) {
+  RingCursor ring;
+  for_each_tile(args, [&](Tile tile) {
+    for (int step = 0; step < args.steps; ++step, ring.advance(kWeightSlots)) {
+      Barrier& full = shared.weights_full[ring.slot];
+      shared.weights_empty[ring.slot].wait(ring.parity ^ 1U);
+      full.arrive_expecting(sizeof(shared.weights[0]));
+      for (int box = 0; box < 2; ++box) {
+        copy_box(shared.weights[ring.slot][box], args.weight_map, step * kStep + box * 32, tile.first_feature,
+                 full);
+      }
+    }
+  });
+}
+
+// One block of the cluster fetches the high parts for both, the other the low parts.
+__device__ __forceinline__ void feed_x(const Arguments& args, Shared& shared) {
+  const int part = blockIdx.x % 2;
+  RingCursor ring;
+  for_each_tile(args, [&](Tile tile) {
+    for (int step = 0; step < args.steps; ++step, ring.advance(kXSlots)) {
+      Barrier& full = shared.x_full[ring.slot];
+      shared.x_empty[ring.slot].wait(ring.parity ^ 1U);
+      full.arrive_expecting(sizeof(shared.x[0]));
+      copy_box_to_pair(shared.x[ring.slot][part], args.x_map, step * kStep,
+                       part * args.batch + tile.first_sample, full);
+    }
+  });
+}
+
+// A thread's share of 64 of K of one weight row. The scale is the row's own for this step.
+struct WeightRow {
+  float4 values[4];
+  int shift;
+  // Over all steps so far:
+  int least_shift = 127;
+  bool wide = false;
+
+  __device__ __forceinline__ void load(const Shared& shared, int slot, int row) {
+    Range range;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
+      for (const float value : {values[i].x, values[i].y, values[i].z, values[i].w}) range.include(value);
+    }
+    range.largest = max(range.largest, __shfl_xor_sync(kAllLanes, range.largest, 1));
+    range.largest = max(range.largest, __shfl_xor_sync(kAllLanes, range.largest, 2));
+    shift = range.shift();
+    least_shift = min(least_shift, shift);
+    wide |= range.is_wide(shift, kSplitFloorExponent);
+  }
+};
+
+// The slow path: one output as a plain FP32 dot product, by a whole warp.
+__device__ __forceinline__ float exact_product(const Arguments& args, int sample, int feature) {
+  const float* x = args.x + sample * args.x_stride;
+  const float* weight = args.weight + feature * args.weight_stride;
+  float4 sums{};
+#pragma unroll 4
+  for (int k = threadIdx.x % kWarp * 4; k < args.depth; k += kWarp * 4) {
+    const float4 a = load_quad(x, k, args.depth);
+    const float4 b = load_quad(weight, k, args.depth);
+    sums = {fmaf(a.x, b.x, sums.x), fmaf(a.y, b.y, sums.y), fmaf(a.z, b.z, sums.z), fmaf(a.w, b.w, sums.w)};
+  }
+  float sum = (sums.x + sums.y) + (sums.z + sums.w);
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
+  return sum;
+}
+
+// Unscales the totals, repairs those in doubt, runs the epilogue and stores. It works on 16 values at a time
+// in a loop, so that the code of the stages is there once.
+__device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& total,
+                                            const WeightRow (&rows)[2], int first_sample, int first_feature) {
+  constexpr int kBatch = 16;
+  const auto sample_offset = [](int i) { return i / 4 * 8 + i % 2; };
+  const auto half = [](int i) { return i / 2 % 2; };
+  float bias[2], parameter[2], doubt_below[2];
+  bool wide[2];
+#pragma unroll
+  for (int h = 0; h < 2; ++h) {
+    const int feature = min(first_feature + 8 * h, args.features - 1);
+    bias[h] = args.channel.bias_of<float>(feature);
+    parameter[h] = args.channel.parameter_of<float>(feature);
+    doubt_below[h] = args.doubt_factor * power_of_two(-rows[h].least_shift);
+    wide[h] = (__ballot_sync(kAllLanes, rows[h].wide) >> (threadIdx.x % kWarp / 4 * 4) & 0xFU) != 0;
+  }
+
+#pragma unroll 1
+  for (int part = 0; part < kAccumulators / kBatch; ++part, first_sample += 32) {
+    const auto inside = [&](int i) {
+      return first_sample + sample_offset(i) < args.batch && first_feature + 8 * half(i) < args.features;
+    };
+    float values[kBatch];
+    uint32_t in_doubt = 0;
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const float unscale = args.x_unscale[first_sample + sample_offset(i)];
+      const float least = (wide[half(i)] && unscale != 0) || unscale < 0 ? doubt_below[half(i)] : 0.0F;
+      const bool trusted = fabsf(total[i]) >= least && fabsf(total[i]) < INFINITY;
+      if (!trusted && inside(i)) in_doubt |= 1U << i;
+      values[i] = total[i] * fabsf(unscale);
+    }
+    while (const uint32_t lanes = __ballot_sync(kAllLanes, in_doubt != 0)) {
+      const int owner = __ffs(lanes) - 1;
+      const int which = __ffs(in_doubt) - 1;
+      const float exact =
+          exact_product(args, __shfl_sync(kAllLanes, first_sample + sample_offset(which), owner),
+                        __shfl_sync(kAllLanes, first_feature + 8 * half(which), owner));
+      if (threadIdx.x % kWarp == owner) {
+        in_doubt &= in_doubt - 1;
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) values[i] = i == which ? exact : values[i];
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) values[i] += bias[half(i)];
+    apply(args.chain, values, [&](int i) { return parameter[half(i)]; });
+    float* output = args.output + static_cast<int64_t>(first_sample) * args.features + first_feature;
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (inside(i)) output[static_cast<int64_t>(sample_offset(i)) * args.features + 8 * half(i)] = values[i];
+    }
+#pragma unroll
+    for (int i = 0; i + kBatch < kAccumulators; ++i) total[i] = total[i + kBatch];
+  }
+}
+
+__device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
+  const int lane = threadIdx.x % kWarp;
+  const int row = warp * 16 + lane / 4;
+  const int my_turn = kFirstTurnBarrier + warp / 4;
+  const int other_turn = kFirstTurnBarrier + 1 - warp / 4;
+  RingCursor weight_ring, x_ring;
+#ifndef NO_TURNS
+  if (my_turn != kFirstTurnBarrier) named_barrier_arrive(other_turn, 2 * kWarpgroup);
+#endif
+
+  for_each_tile(args, [&](Tile tile) {
+    Accumulator total{};
+    Accumulator product{};
+    WeightRow rows[2];
+    const auto load_weights = [&] {
+      shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
+      rows[0].load(shared, weight_ring.slot, row);
+      rows[1].load(shared, weight_ring.slot, row + 8);
+      __syncwarp();
+      if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
+      weight_ring.advance(kWeightSlots);
+    };
+
+    load_weights();
+    for (int step = 0; step < args.steps; ++step, x_ring.advance(kXSlots)) {
+      uint32_t high[4][4], low[4][4];
+      float unscale[2];
+#pragma unroll
+      for (int h = 0; h < 2; ++h) {
+        const float scale = power_of_two(rows[h].shift);
+        unscale[h] = power_of_two(-rows[h].shift);
+#pragma unroll
+        for (int k = 0; k < 4; ++k) {
+          const float4 quad = rows[h].values[k];
+          const SplitPair first = split(quad.x, quad.y, scale);
+          const SplitPair second = split(quad.z, quad.w, scale);
+          high[k][h] = first.high, high[k][h + 2] = second.high;
+          low[k][h] = first.low, low[k][h + 2] = second.low;
+        }
+      }
+      // Keeps the compiler from putting off the splitting until it is this warpgroup's turn.
+#pragma unroll
+      for (int i = 0; i < 16; ++i) asm volatile("" : "+r"(high[i / 4][i % 4]), "+r"(low[i / 4][i % 4]));
+
+      const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
+      const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
+      shared.x_full[x_ring.slot].wait(x_ring.parity);
+#ifndef NO_TURNS
+      named_barrier_wait(my_turn, 2 * kWarpgroup);
+#endif
+      wgmma_fence();
+      // The small products go first, while the sum that they are truncated against is small too.
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+        wgmma(product, low[k], x_high + 2 * k, k > 0);
+        wgmma(product, high[k], x_low + 2 * k, true);
+      }
+#pragma unroll
+      for (int k = 0; k < 4; ++k) wgmma(product, high[k], x_high + 2 * k, true);
+      wgmma_commit();
+#ifndef NO_TURNS
+      named_barrier_arrive(other_turn, 2 * kWarpgroup);
+#endif
+
+      if (step + 1 < args.steps) load_weights();
+      wgmma_wait(product);
+      if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
+#pragma unroll
+      for (int i = 0; i < kAccumulators; ++i) total[i] = fmaf(product[i], unscale[i / 2 % 2], total[i]);
+    }
+    wait_for_previous_kernel();
+    finish_tile(args, total, rows, tile.first_sample + lane % 4 * 2, tile.first_feature + row);
+  });
+#ifndef NO_TURNS
+  if (my_turn == kFirstTurnBarrier) named_barrier_wait(my_turn, 2 * kWarpgroup);
+#endif
+}
+
+__global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
+    split_gemm(const __grid_constant__ Arguments args) {
+  extern __shared__ __align__(1024) unsigned char memory[];
+  Shared& shared = *reinterpret_cast<Shared*>(memory);
+  if (threadIdx.x == 0) {
+    for (Barrier& barrier : shared.weights_full) barrier.init(1);
+    for (Barrier& barrier : shared.weights_empty) barrier.init(kConsumerWarps);
+    for (Barrier& barrier : shared.x_full) barrier.init(1);
+    for (Barrier& barrier : shared.x_empty) barrier.init(2 * kConsumerWarps);
+    fence_async_proxy();
+  }
+  cluster_sync();
+
+  const int warp = warp_index();
+  if (warp >= kConsumerWarps) {
+    release_registers<40>();
+    if (threadIdx.x == kConsumerWarps * kWarp) {
+      feed_weights(args, shared);
+    } else if (threadIdx.x == (kConsumerWarps + 1) * kWarp) {
+      wait_for_previous_kernel();
+      feed_x(args, shared);
+    }
+    // A block must outlive its partner's signals to it.
+    cluster_sync();
+  } else {
+    claim_registers<232>();
+    consume(args, shared, warp);
+    cluster_sync();
+  }
+}
+
+int64_t parts_bytes(const Gemm& gemm) {
+  return 2 * gemm.batch * round_up(gemm.depth, kStep) * sizeof(__half);
+}
+
+}  // namespace
+
+int64_t scratch_bytes(const Gemm& gemm) {
+  return parts_bytes(gemm) + round_up(gemm.batch, kTile) * sizeof(float);
+}
+
+void run(const Gemm& gemm, void* scratch, const Target& target) {
+  const SplitRows x{.parts = static_cast<__half*>(scratch),
+                    .unscale = reinterpret_cast<float*>(static_cast<char*>(scratch) + parts_bytes(gemm)),
+                    .padded_depth = round_up(gemm.depth, kStep)};
+  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(gemm.x, gemm.x_stride,
+                                                                                     gemm.depth, x);
+  check_launch("splitting x");
+
+  const Arguments args{
+      .weight_map =
+          make_tensor_map({gemm.weight, sizeof(float), gemm.features, gemm.depth, gemm.weight_stride, kTile}),
+      .x_map =
+          make_tensor_map({x.parts, sizeof(__half), 2 * gemm.batch, x.padded_depth, x.padded_depth, kTile}),
+      .x = gemm.x,
+      .weight = gemm.weight,
+      .x_unscale = x.unscale,
+      .output = gemm.output,
+      .x_stride = gemm.x_stride,
+      .weight_stride = gemm.weight_stride,
+      .batch = static_cast<int>(gemm.batch),
+      .features = static_cast<int>(gemm.features),
+      .depth = static_cast<int>(gemm.depth),
+      .steps = static_cast<int>(x.padded_depth / kStep),
+      .batch_tiles = static_cast<int>(ceil_div(gemm.batch, kTile)),
+      .feature_pairs = static_cast<int>(ceil_div(gemm.features, 2 * kTile)),
+      // Each wide term is off by at most 2^-25 * 2^15; their sum is to stay below 2^-22 of the result.
+      .doubt_factor = 0x1p12F * std::sqrt(static_cast<float>(gemm.depth)),
+      .channel = gemm.epilogue.channel,
+      .chain = gemm.epilogue.chain.to<float>()};
+  const int clusters = std::min(args.batch_tiles * args.feature_pairs, target.multiprocessors / 2);
+  allow_all_shared_memory(split_gemm);
+  check(launch_overlapped(split_gemm, 2 * clusters, kThreads, sizeof(Shared), target.stream, args),
+        "split GEMM");
+}
+
+}  // namespace fusebench::cuda::sm90

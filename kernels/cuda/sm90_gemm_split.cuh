@@ -1,0 +1,60 @@
+// The GEMM's first kernel: scales each row of x and splits it into FP16 high and low parts.
+#pragma once
+
+#include "kernels/cuda/sm90_gemm.h"
+#include "kernels/cuda/sm90_scaling.cuh"
+
+namespace fusebench::cuda::sm90 {
+
+struct SplitRows {
+  __half* parts;   // All high rows, then all low rows.
+  float* unscale;  // Per row, the inverse of its scale; negated if the row is wide, and 0 if it is all zeros.
+  int64_t padded_depth;
+};
+
+// Reads four floats from a 16-byte boundary, with zeros from `end` on.
+__device__ __forceinline__ float4 load_quad(const float* row, int64_t first, int64_t end) {
+  if (first + 4 <= end) return __ldg(reinterpret_cast<const float4*>(row + first));
+  const auto element = [&](int i) { return first + i < end ? __ldg(row + first + i) : 0.0F; };
+  return {element(0), element(1), element(2), 0.0F};
+}
+
+constexpr int kSplitThreads = 256;
+
+// Within each 32 of K, a GEMM thread reads eight consecutive weights, which is not the order that wgmma's
+// fragments have. The order of a sum is free, so x is stored to match: pair 4q + r goes to place 4r + q.
+__global__ void __launch_bounds__(kSplitThreads)
+    split_rows(const float* x, int64_t stride, int64_t depth, const SplitRows out) {
+  __shared__ Range per_warp[kSplitThreads / kWarp];
+  let_next_kernel_start();
+  const float* row = x + blockIdx.x * stride;
+
+  Range range;
+#pragma unroll 8
+  for (int64_t k = threadIdx.x * 4; k < depth; k += kSplitThreads * 4) {
+    const float4 quad = load_quad(row, k, depth);
+    for (const float value : {quad.x, quad.y, quad.z, quad.w}) range.include(value);
+  }
+  range = across_warps(range, per_warp, threadIdx.x / kWarp, kSplitThreads / kWarp, 0);
+  const int shift = range.shift();
+  if (threadIdx.x == 0) {
+    const float unscale = range.largest == 0 ? 0.0F : power_of_two(-shift);
+    out.unscale[blockIdx.x] = range.is_wide(shift, kSplitFloorExponent) ? -unscale : unscale;
+  }
+
+  auto* high = reinterpret_cast<uint32_t*>(out.parts + blockIdx.x * out.padded_depth);
+  auto* low = high + gridDim.x * out.padded_depth / 2;
+#pragma unroll 4
+  for (int64_t k = threadIdx.x * 4; k < out.padded_depth; k += kSplitThreads * 4) {
+    const float4 quad = load_quad(row, k, depth);
+    const SplitPair first = split(quad.x, quad.y, power_of_two(shift));
+    const SplitPair second = split(quad.z, quad.w, power_of_two(shift));
+    const int64_t place = k / 32 * 16 + k % 8 * 2 + k % 32 / 8;
+    high[place] = first.high;
+    high[place + 4] = second.high;
+    low[place] = first.low;
+    low[place + 4] = second.low;
+  }
+}
+
+}  // namespace fusebench::cuda::sm90

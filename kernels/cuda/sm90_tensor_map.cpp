@@ -1,0 +1,44 @@
+#include "kernels/cuda/sm90_tensor_map.h"
+
+#include "kernels/cuda/launch.h"
+
+namespace fusebench::cuda::sm90 {
+namespace {
+
+// Looked up at run time: a program that links the driver does not start on a machine without one.
+auto* find_encoder() {
+  void* function = nullptr;
+  cudaDriverEntryPointQueryResult found{};
+#if CUDART_VERSION >= 12050
+  check(
+      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found),
+      "finding cuTensorMapEncodeTiled");
+#else
+  check(cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, &found),
+        "finding cuTensorMapEncodeTiled");
+#endif
+  if (function == nullptr) throw std::runtime_error("fusebench: the driver has no cuTensorMapEncodeTiled");
+  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+}
+
+}  // namespace
+
+CUtensorMap make_tensor_map(const TiledMatrix& matrix) {
+  static auto* const encode = find_encoder();
+  const cuuint64_t sizes[] = {static_cast<cuuint64_t>(matrix.columns), static_cast<cuuint64_t>(matrix.rows)};
+  const auto row_bytes = static_cast<cuuint64_t>(matrix.row_stride * matrix.element_bytes);
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / matrix.element_bytes),
+                            static_cast<cuuint32_t>(matrix.box_rows)};
+  const cuuint32_t steps[] = {1, 1};
+  CUtensorMap map;
+  const CUresult result = encode(
+      &map, matrix.element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2,
+      const_cast<void*>(matrix.data), sizes, &row_bytes, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+      CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (result != CUDA_SUCCESS) {
+    throw std::runtime_error("fusebench: cuTensorMapEncodeTiled failed with code " + std::to_string(result));
+  }
+  return map;
+}
+
+}  // namespace fusebench::cuda::sm90

@@ -1,0 +1,152 @@
+#include "kernels/ops/cuda_engines.h"
+
+#include <ATen/Context.h>
+#include <c10/cuda/CUDAStream.h>
+
+#include <algorithm>
+
+#include "kernels/cuda/sm90_conv.h"
+#include "kernels/cuda/sm90_gemm.h"
+#include "kernels/ops/arguments.h"
+#include "kernels/ops/aten.h"
+#include "kernels/ops/lowering.h"
+
+namespace fusebench::ops {
+namespace {
+
+namespace sm90 = cuda::sm90;
+using epilogue::ceil_div;
+using epilogue::round_up;
+
+int device_attribute(cudaDeviceAttr attribute, const at::Tensor& tensor) {
+  int value = 0;
+  cuda::check(cudaDeviceGetAttribute(&value, attribute, tensor.get_device()), "reading a device attribute");
+  return value;
+}
+
+// Newer versions have a switch per operation, and throw if asked for the old, common one once they differ.
+bool allows_tf32(const Layer& layer) {
+  const auto& context = at::globalContext();
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
+  const auto operation = layer.is_convolution() ? at::Float32Op::CONV : at::Float32Op::MATMUL;
+  return context.float32Precision(at::Float32Backend::CUDA, operation) == at::Float32Precision::TF32;
+#else
+  return layer.is_convolution() ? context.allowTF32CuDNN() : context.allowTF32CuBLAS();
+#endif
+}
+
+at::Tensor scratch_like(const at::Tensor& tensor, int64_t bytes) {
+  return at::empty({bytes}, tensor.options().dtype(at::kByte));
+}
+
+bool has_aligned_rows(const at::Tensor& matrix) {
+  return matrix.stride(1) == 1 && matrix.stride(0) % 4 == 0 && matrix.stride(0) >= matrix.size(1) &&
+         reinterpret_cast<uintptr_t>(matrix.const_data_ptr()) % 16 == 0;
+}
+
+at::Tensor with_aligned_rows(const at::Tensor& matrix) {
+  if (has_aligned_rows(matrix)) return matrix;
+  const int64_t rows = matrix.size(0);
+  const int64_t columns = matrix.size(1);
+  const at::Tensor aligned = at::empty({rows, round_up(columns, 4)}, matrix.options()).narrow(1, 0, columns);
+  if (!matrix.t().is_contiguous()) return aligned.copy_(matrix);
+  cuda::transpose(matrix.const_data_ptr<float>(), columns, rows, aligned.mutable_data_ptr<float>(),
+                  aligned.stride(0), current_stream());
+  return aligned;
+}
+
+// Compares two rough times in microseconds, from rates measured on an H100. The engine's tiles are large and
+// do not share K, so it loses where they are too few to fill the GPU.
+bool split_gemm_pays(const at::Tensor& x, const at::Tensor& weight, int multiprocessors) {
+  const int64_t batch = x.size(0);
+  const int64_t features = weight.size(0);
+  const int64_t depth = x.size(1);
+  // With few terms FP32's own error is below that of splitting.
+  if (depth < 256 || std::max({batch, features, depth}) > sm90::kGemmMaxSize) return false;
+  const int64_t tiles = ceil_div(batch, sm90::kGemmTile) * round_up(ceil_div(features, sm90::kGemmTile), 2);
+  const int64_t steps = ceil_div(tiles, multiprocessors) * (ceil_div(depth, sm90::kGemmDepthStep) + 4);
+  const int64_t copied =
+      x.numel() * (has_aligned_rows(x) ? 1 : 2) + (has_aligned_rows(weight) ? 0 : weight.numel());
+  const double engine = 20 + 1.1 * static_cast<double>(steps) + static_cast<double>(copied) / 2e5;
+  const double library =
+      5 + static_cast<double>(weight.numel()) * std::max(static_cast<double>(batch) / 25e6, 1 / 7e5);
+  return engine < library;
+}
+
+std::optional<EngineResult> split_gemm(const Layer& layer, const Stages& stages, const Operands& operands,
+                                       const cuda::Target& target) {
+  const at::Tensor flat = operands.x.reshape({-1, operands.x.size(-1)});
+  if (!split_gemm_pays(flat, operands.weight, target.multiprocessors)) return std::nullopt;
+  const at::Tensor x = with_aligned_rows(flat);
+  const at::Tensor weight = with_aligned_rows(operands.weight);
+  const at::Tensor output = empty_output(layer, operands);
+  const sm90::Gemm gemm{.batch = x.size(0),
+                        .features = weight.size(0),
+                        .depth = x.size(1),
+                        .x = x.const_data_ptr<float>(),
+                        .x_stride = x.stride(0),
+                        .weight = weight.const_data_ptr<float>(),
+                        .weight_stride = weight.stride(0),
+                        .output = output.mutable_data_ptr<float>(),
+                        .epilogue = make_epilogue(stages, operands.bias, operands.parameter)};
+  const at::Tensor scratch = scratch_like(x, scratch_bytes(gemm));
+  sm90::run(gemm, scratch.mutable_data_ptr(), target);
+  return EngineResult{output, "sm90_split_gemm"};
+}
+
+std::optional<EngineResult> implicit_gemm(const Layer& layer, const Stages& stages, const Operands& operands,
+                                          const cuda::Target& target) {
+  const bool transposed = layer.kind == LayerKind::TransposedConvolution;
+  const int64_t stride = transposed ? 2 : 1;
+  // cuDNN needs no transposes for channels-last tensors, which leaves little to win.
+  if (layer.stride != Layer::Pair{stride, stride} ||
+      output_format(layer, operands) != at::MemoryFormat::Contiguous)
+    return std::nullopt;
+  auto products = allows_tf32(layer) ? sm90::Products::Scaled : sm90::Products::Split;
+  if (operands.x.scalar_type() == at::kHalf) products = sm90::Products::Float16;
+  if (operands.x.scalar_type() == at::kBFloat16) products = sm90::Products::BFloat16;
+
+  const c10::SymDimVector symbolic_sizes = output_sizes(layer, operands);
+  const at::IntArrayRef sizes = c10::asIntArrayRefUnchecked(symbolic_sizes).slice(symbolic_sizes.size() - 3);
+  const auto plan = sm90::plan_convolution({.transposed = transposed,
+                                            .batch = operands.x.dim() == 4 ? operands.x.size(0) : 1,
+                                            .in_channels = operands.x.size(-3),
+                                            .height = operands.x.size(-2),
+                                            .width = operands.x.size(-1),
+                                            .out_channels = sizes[0],
+                                            .out_height = sizes[1],
+                                            .out_width = sizes[2],
+                                            .kernel_height = operands.weight.size(2),
+                                            .kernel_width = operands.weight.size(3),
+                                            .pad_height = layer.padding[0],
+                                            .pad_width = layer.padding[1]},
+                                           products);
+  if (!plan) return std::nullopt;
+  const at::Tensor x = operands.x.contiguous();
+  const at::Tensor weight = operands.weight.contiguous();
+  const at::Tensor output = empty_output(layer, operands);
+  const at::Tensor scratch = scratch_like(x, scratch_bytes(*plan));
+  sm90::run({*plan, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(),
+             make_epilogue(stages, operands.bias, operands.parameter)},
+            products, scratch.mutable_data_ptr(), target);
+  return EngineResult{output, products == sm90::Products::Split ? "sm90_split_conv" : "sm90_conv"};
+}
+
+}  // namespace
+
+cudaStream_t current_stream() { return c10::cuda::getCurrentCUDAStream(); }
+
+std::optional<EngineResult> run_single_kernel(const Layer& layer, const Stages& stages,
+                                              const Operands& operands) {
+  const at::Tensor& x = operands.x;
+  const bool hopper = device_attribute(cudaDevAttrComputeCapabilityMajor, x) == 9;
+  if (!hopper || x.scalar_type() == at::kDouble || x.numel() == 0 || operands.weight.numel() == 0)
+    return std::nullopt;
+  const cuda::Target target{current_stream(), device_attribute(cudaDevAttrMultiProcessorCount, x)};
+  if (layer.is_convolution()) return implicit_gemm(layer, stages, operands, target);
+  if (x.scalar_type() == at::kFloat && !allows_tf32(layer))
+    return split_gemm(layer, stages, operands, target);
+  return std::nullopt;
+}
+
+}  // namespace fusebench::ops
