@@ -6,6 +6,8 @@ function(add_reports_library name fmt_library)
   target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json ${fmt_library})
 endfunction()
 
+# Parsing is nearly all of the time that the tools spend on a large report.
+set_source_files_properties(json_read.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_reports_library(fusebench_reports fmt::fmt)
 
 # Code that links libtorch must share its C++ ABI, which the system's libraries may not.

@@ -1,8 +1,6 @@
 function(add_tool name)
   add_executable(${name} ${ARGN})
   fusebench_target(${name})
-  # These only read flags and call the library; optimising CLI11 would double their build time.
-  target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE fusebench_analysis CLI11::CLI11)
 endfunction()
 

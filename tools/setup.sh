@@ -65,6 +65,13 @@ pip_install() {
   "$venv/bin/python3" -m pip install --quiet --disable-pip-version-check "$@" >&2 || die "pip could not install $*"
 }
 
+# conda_install PREFIX PACKAGE...
+conda_install() {
+  has_program micromamba || die "missing: ${*:2}, or micromamba to install it with"
+  say "installing with micromamba, into $1: ${*:2}"
+  micromamba create --quiet --yes --channel conda-forge --prefix "$@" >&2
+}
+
 has_own_libtorch() {
   local prefix configured
   while read -r prefix; do
@@ -104,10 +111,14 @@ need_libtorch() {
   export PATH=$venv/bin:$PATH
 }
 
-need_dependencies() {
+need_libraries() {
   need "g++=${CXX:-c++}" cmake=cmake ninja-build=ninja
   need libbenchmark-dev=benchmark/benchmark.h nlohmann-json3-dev=nlohmann/json.hpp libfmt-dev=fmt/core.h \
     libcli11-dev=CLI/CLI.hpp libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h
+}
+
+need_dependencies() {
+  need_libraries
   need_libtorch
 }
 

@@ -87,6 +87,7 @@ std::string draw_roofline(const std::string& name, const Roofline& data) {
 
 struct Sweep {
   std::string size;
+  Palette palette;                                  // in the order of the cases, as in the other charts
   std::map<std::string, std::vector<Mark>> curves;  // by candidate
 };
 
@@ -102,6 +103,7 @@ void add_to_sweeps(const CaseResult& result, double speedup, std::map<std::strin
     if (plus == std::string::npos || value <= 0) continue;
     Sweep& sweep = sweeps[problem.substr(0, equals) + "=*" + rest];
     sweep.size = problem.substr(plus + 1, equals - plus - 1);
+    sweep.palette.colour(result.candidate);
     sweep.curves[result.candidate].push_back({{static_cast<double>(value), speedup}, &result});
   }
 }
@@ -114,6 +116,7 @@ std::string draw_sweep(const std::string& name, Sweep& sweep) {
   }
   extent.push_back({extent.front().x, 1});
   Plane plane(extent, "Sweep: " + name, sweep.size, "speedup");
+  plane.palette = sweep.palette;
   plane.svg.line({kLeft, plane.y.pixel(1)}, {kRight, plane.y.pixel(1)}, kMuted);
   for (const auto& [candidate, marks] : sweep.curves) {
     const std::string_view colour = plane.palette.colour(candidate);

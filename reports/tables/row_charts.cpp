@@ -67,7 +67,7 @@ std::string speedup_chart(Cases cases, std::string (*label)(const CaseResult&)) 
     y += kRow;
     svg.text({left - 8, y}, label(result), "end");
     if (!result.speedup) {
-      svg.text({left + 4, y}, to_string(result.status), "start",
+      svg.text({left + 4, y}, fmt::format("{:.40}: {}", result.candidate, to_string(result.status)), "start",
                is_failure(result.status) ? kFailed : kMuted);
       continue;
     }

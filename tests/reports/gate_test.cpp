@@ -27,7 +27,8 @@ void expect_verdict(const Timing& head, Verdict verdict, const std::string& reas
 
 CaseResult noisy_case() {
   CaseResult result = timed_case("m", {.runs = 0});
-  for (const double ms : {5, 7, 10, 14, 20}) result.runs.push_back({.reference_ms = {20}, .candidate_ms = {ms}});
+  for (const double ms : {5, 7, 10, 14, 20})
+    result.runs.push_back({.reference_ms = {20}, .candidate_ms = {ms}});
   return result;
 }
 
@@ -119,8 +120,8 @@ TEST(Gate, HoldsSpeedupsToTheirFloors) {
 }
 
 TEST(Gate, JunitCountsEachKind) {
-  const std::string xml = to_junit(against_baseline(source_of(
-      {noisy_case(), failed_case("<n>", Status::wrong), timed_case("o")})));
+  const std::string xml = to_junit(
+      against_baseline(source_of({noisy_case(), failed_case("<n>", Status::wrong), timed_case("o")})));
   EXPECT_THAT(xml, HasSubstr(R"(tests="4" failures="2" errors="1" skipped="0")"));
   EXPECT_THAT(xml, HasSubstr(R"(name="&lt;n&gt;/small/cpu/fp32/fused"><failure)"));
 }

@@ -64,7 +64,9 @@ def varied():
         shape = f"small+batch={batch}"
         report["cases"].append({**case, "id": shape, "model": first["model"], "shape": shape})
     finding = {"check": "accuracy", "message": AWKWARD}
-    report["cases"].append({**first, "id": AWKWARD, "model": AWKWARD, "status": "wrong", "findings": [finding]})
+    report["cases"].append(
+        {**first, "id": AWKWARD, "model": AWKWARD, "status": "wrong", "findings": [finding]}
+    )
     return report
 
 
@@ -79,7 +81,9 @@ class ToolsTest(unittest.TestCase):
 
     def call(self, program, *arguments, code=0):
         path = BUILD / program if program.startswith("bench_") else program
-        result = subprocess.run([path, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=120)
+        result = subprocess.run(
+            [path, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=120
+        )
         self.assertEqual(result.returncode, code, result.stdout + result.stderr)
         return result
 
@@ -147,7 +151,9 @@ class ToolsTest(unittest.TestCase):
         shown = AWKWARD.replace("\x07", " ")
         row = list(csv.DictReader(io.StringIO(self.call("bench_table", "--format=CSV", report).stdout)))[-1]
         self.assertEqual((row["id"], row["status"], row["speedup"]), ("'" + shown, "wrong", ""))
-        self.call("bench_gate", "--junit=out.xml", "--markdown=out.md", "--min-speedup=conv=0.5", report, code=1)
+        self.call(
+            "bench_gate", "--junit=out.xml", "--markdown=out.md", "--min-speedup=conv=0.5", report, code=1
+        )
         self.assertEqual(ElementTree.parse(self.folder / "out.xml").find(".//failure/..").get("name"), shown)
         rows = [line for line in (self.folder / "out.md").read_text().splitlines() if line.startswith("|")]
         self.assertEqual(len({len(re.findall(r"(?<!\\)\|", line)) for line in rows}), 1)
@@ -157,9 +163,16 @@ class ToolsTest(unittest.TestCase):
         page = self.call("bench_table", "--format=html", self.save("report.json", varied())).stdout
         # The page forbids scripts, ours included.
         (self.folder / "page.html").write_text(re.sub("<meta http-equiv.*", "", page) + SURVEY)
-        flags = ["--headless", "--no-sandbox", "--window-size=1000,800", f"--user-data-dir={self.folder}/profile"]
+        flags = [
+            "--headless",
+            "--no-sandbox",
+            "--window-size=1000,800",
+            f"--user-data-dir={self.folder}/profile",
+        ]
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        dom = self.call("chromium", *flags, *offline, "--dump-dom", (self.folder / "page.html").as_uri()).stdout
+        dom = self.call(
+            "chromium", *flags, *offline, "--dump-dom", (self.folder / "page.html").as_uri()
+        ).stdout
         seen = json.loads(unquote(re.search("<title>(.*?)</title>", dom)[1]))
         self.assertEqual(set(seen["charts"]), {"speedups", "rooflines", "sweeps", "distributions"})
         self.assertEqual(seen["failed"], [[AWKWARD.replace("\x07", " "), "rgb(198, 40, 40)"]])
@@ -171,7 +184,9 @@ class ToolsTest(unittest.TestCase):
         self.call("bench_all", *flags, "--benchmark_min_time=0.02", "--report=fresh.json")
         schema = json.loads((ROOT / "reports/report.schema.json").read_text())
         # Readers allow unknown keys, but the schema should describe every key that we write.
-        strict = re.sub('"type": "object", (?!"add)', r'\g<0>"additionalProperties": false, ', json.dumps(schema))
+        strict = re.sub(
+            '"type": "object", (?!"add)', r'\g<0>"additionalProperties": false, ', json.dumps(schema)
+        )
         (self.folder / "schema.json").write_text(strict)
         reports = ["fresh.json", *ROOT.glob("reports/*/*.json")]
         self.call("jsonschema", *(f"--instance={report}" for report in reports), "schema.json")

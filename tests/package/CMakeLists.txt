@@ -1,0 +1,15 @@
+set(same_tools "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}")
+if(FUSEBENCH_HAS_CUDA)
+  list(APPEND same_tools "-DCMAKE_CUDA_COMPILER=${CMAKE_CUDA_COMPILER}")
+endif()
+
+add_test(NAME archive_test COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/archive_test.sh" "${PROJECT_BINARY_DIR}" ${same_tools})
+
+add_test(NAME fetch_content_test
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fetch_content_test.sh" configure "-DLibTorch_ROOT_DIR=${LibTorch_ROOT_DIR}" ${same_tools})
+set_tests_properties(fetch_content_test PROPERTIES SKIP_RETURN_CODE 77)
+
+if(TARGET fusebench_python)
+  add_test(NAME python_ops_test
+    COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/python_ops_test.py" $<TARGET_FILE:fusebench_ops> -v)
+endif()
