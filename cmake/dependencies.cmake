@@ -20,6 +20,8 @@ if(FUSEBENCH_CUDA AND TARGET LibTorch::cuda)
     set(FUSEBENCH_HAS_CUDA ON)
   endif()
 endif()
+# Cached, so that a project which fetches us sees it as it would after find_package.
+set(FUSEBENCH_HAS_CUDA ${FUSEBENCH_HAS_CUDA} CACHE INTERNAL "")
 message(STATUS "fusebench: CUDA code is ${FUSEBENCH_HAS_CUDA}")
 
 add_library(fusebench_torch INTERFACE)
