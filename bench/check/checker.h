@@ -84,7 +84,7 @@ class Checker {
   // judge. Call it after each timed call and before the next vary(). It is cheap and never synchronises.
   void observe(const Tensors& outputs);
 
-  // Judges what observe() kept, then checks the candidate once more. Release all outputs first.
+  // Judges what observe() kept, releases arguments(), and checks the candidate once more.
   void end_timing();
 
   // Complete up to the latest step, even if that step threw.

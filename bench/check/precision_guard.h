@@ -4,8 +4,8 @@
 
 namespace fusebench::check {
 
-// Sets libtorch's global switches that decide accuracy or the choice of algorithm (both TF32 switches, cuDNN
-// autotuning and the like) for one call, and puts them back afterwards whatever the call did to them.
+// Sets libtorch's global switches that decide accuracy or the choice of algorithm: both TF32 switches, cuDNN
+// autotuning and the like. Sets them again when it goes, whatever a call did to them meanwhile.
 class PrecisionGuard {
  public:
   explicit PrecisionGuard(Precision precision);
@@ -14,8 +14,7 @@ class PrecisionGuard {
   PrecisionGuard& operator=(const PrecisionGuard&) = delete;
 
  private:
-  bool was_tf32_matmul_;
-  bool was_tf32_cudnn_;
+  Precision precision_;
 };
 
 }  // namespace fusebench::check

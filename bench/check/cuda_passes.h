@@ -1,0 +1,19 @@
+// The checker's CUDA kernels. Needs no libtorch.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace fusebench::check {
+
+inline constexpr int kCudaBlocks = 1024;
+
+// Runs the pass over [0, count). Unless `partial` is null it receives kCudaBlocks results, in device memory.
+template <class Pass>
+cudaError_t launch_pass(const Pass& pass, int64_t count, typename Pass::Result* partial, cudaStream_t stream);
+
+// Keeps the stream busy for about that many clock cycles, and then lets it go on by itself.
+cudaError_t launch_delay(int64_t cycles, cudaStream_t stream);
+
+}  // namespace fusebench::check

@@ -1,0 +1,243 @@
+#include "bench/check/examiner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "bench/check/footprint.h"
+#include "bench/check/passes.h"
+#include "bench/check/precision_guard.h"
+#include "bench/check/upstream.h"
+
+namespace fusebench::check {
+namespace {
+
+// The candidate threw on a size or a layout that it need not take.
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Covers the sizes and strides too, which an in-place view operation would change.
+std::vector<uint64_t> fingerprints(const Tensors& values) {
+  std::vector<uint64_t> all;
+  for (const at::Tensor& value : values) {
+    uint64_t& hash = all.emplace_back(0);
+    if (!value.defined()) continue;
+    hash = fingerprint(value);
+    for (int64_t dim = 0; dim < value.dim(); ++dim) hash = mix(mix(hash, value.size(dim)), value.stride(dim));
+  }
+  return all;
+}
+
+// Makes room for the candidate. The poison keeps it from inheriting the answer with the memory.
+void drop_if_large(const Reference& reference, Tensors& expected) {
+  for (size_t k = 0; k < expected.size(); ++k) {
+    at::Tensor& result = expected[k];
+    if (!result.defined() || !reference.result_is_batched(k) ||
+        static_cast<double>(result.nbytes()) <= kKeptReferenceBytes)
+      continue;
+    if (result.storage().use_count() == 1 && !reference.returns_alias()) poison(result);
+    result.reset();
+  }
+}
+
+}  // namespace
+
+Examiner::Examiner(const Subject& subject, Problem problem, Logbook& logbook)
+    : logbook_(logbook), reference_(subject, std::move(problem), logbook.options()) {}
+
+Trial Examiner::make_trial(std::string check, std::string circumstance, std::optional<Pattern> inputs) const {
+  Recipe recipe{.seed = logbook_.seed_for(circumstance),
+                .inputs = inputs,
+                .parameter_seed = logbook_.seed_for("parameters")};
+  return {.check = std::move(check), .circumstance = std::move(circumstance), .recipe = std::move(recipe)};
+}
+
+// A power of two, so that a kernel that mishandles odd sizes is told so by `ragged` and not by every family.
+int64_t Examiner::reduced_rows() const {
+  const int64_t elements = reference_.subject().device.is_cuda() ? 1 << 26 : 1 << 18;
+  const auto fitting = static_cast<uint64_t>(std::max<int64_t>(elements / reference_.row_elements(), 2));
+  if (whole_batch_only_ || fitting >= static_cast<uint64_t>(reference_.rows())) return reference_.rows();
+  return static_cast<int64_t>(std::bit_floor(fitting));
+}
+
+const Forward& Examiner::candidate(int64_t rows) {
+  Forward& forward = prepared_[rows];
+  if (!forward) forward = reference_.subject().candidate.prepare(reference_.problem_with(rows));
+  return forward;
+}
+
+Tensors Examiner::call_candidate(const Tensors& values, bool may_refuse) {
+  const Subject& subject = reference_.subject();
+  const int64_t rows = reference_.rows_of(values);
+  finish_work(subject.device);
+  Tensors results;
+  try {
+    const Forward& forward = candidate(rows);
+    reseed(subject.device, logbook_.options().seed);
+    const PrecisionGuard guard(subject.precision);
+    results = invoke(forward, reference_.signature(), values, Mutation::on_copies);
+  } catch (const std::exception& error) {
+    if (!may_refuse && rows == reference_.rows()) throw;
+    finish_work(subject.device);  // a fault on the device is no refusal
+    throw Refusal(first_line(error));
+  }
+  finish_work(subject.device);
+  return results;
+}
+
+void Examiner::add_upstream(const Trial& trial, Tensors& values) {
+  const Tensors upstream = random_upstream(reference_, reference_.rows_of(values), trial.recipe.seed);
+  if (trial.gradients == Gradients::away_from_kinks) {
+    zero_near_kinks(reference_, values, upstream, trial.recipe.seed);
+  } else {
+    Tensors copies;
+    for (const at::Tensor& value : values) copies.push_back(value.clone());
+    const Tensors outputs = call_candidate(copies);
+    const Tensors expected = reference_.run(values);
+    if (!malformed(reference_, std::vector<Form>(expected.begin(), expected.end()), outputs)) {
+      zero_where_inexact(reference_, values, outputs, upstream);
+    }
+  }
+  values.insert(values.end(), upstream.begin(), upstream.end());
+}
+
+Tensors Examiner::make_values(const Trial& trial, int64_t rows) {
+  const Problem problem = reference_.problem_with(rows);
+  Tensors values = make_arguments(problem, reference_.tensor_options(), trial.recipe);
+  if (trial.gradients != Gradients::none) add_upstream(trial, values);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_upstream = i >= problem.arguments.size();
+    if (is_upstream ? values[i].defined() : is_varied(problem.arguments[i]))
+      values[i] = with_layout(values[i], trial.layout);
+  }
+  return values;
+}
+
+void Examiner::report(std::string_view check, const Trial& trial, std::optional<Finding> finding) {
+  if (logbook_.begin(check) && finding)
+    logbook_.report(check, trial.check, trial.circumstance, std::move(*finding));
+}
+
+void Examiner::report(const Trial& trial, const Accuracy& accuracy) {
+  if (!accuracy.passed() && reference_.is_random()) {
+    throw Uncheckable(
+        "the reference is random, and the candidate does not draw the same numbers from the same seed");
+  }
+  report(trial.check, trial, accuracy.output_finding);
+  if (trial.gradients != Gradients::none) report("gradient", trial, accuracy.gradient_finding);
+}
+
+void Examiner::note_strides(const std::vector<Form>& forms, const Tensors& results) {
+  for (size_t k = 0; k < reference_.outputs().size(); ++k) {
+    if (!strides_differ(forms[k], results[k])) continue;
+    logbook_.note("strides",
+                  fmt::format("{} has strides {}, the reference's {}", reference_.result_name(k),
+                              c10::str(results[k].strides()), c10::str(at::IntArrayRef(forms[k].strides))));
+  }
+}
+
+void Examiner::check_gradients_exist(const Trial& trial, const Tensors& expected,
+                                     const std::vector<Form>& forms, Tensors& results) {
+  for (size_t k = reference_.outputs().size(); k < results.size(); ++k) {
+    if (results[k].defined()) {
+      results[k] = results[k].to_dense();
+    } else if (forms[k].defined && (!expected[k].defined() || expected[k].ne(0).any().item<bool>())) {
+      report(
+          "gradient", trial,
+          Finding{
+              .message = reference_.result_name(k) + " is missing", .expected = "a gradient", .got = "none"});
+    }
+  }
+}
+
+void Examiner::check_unchanged(const Trial& trial, Tensors& values, const std::vector<uint64_t>& before,
+                               const std::function<Tensors()>& pristine) {
+  logbook_.begin("mutation");
+  const std::vector<uint64_t> after = fingerprints(values);
+  const auto i =
+      static_cast<size_t>(std::mismatch(before.begin(), before.end(), after.begin()).first - before.begin());
+  if (i == values.size()) return;
+  const at::Tensor culprit = values[i];
+  values.clear();
+  values = pristine();
+  const auto& arguments = reference_.problem().arguments;
+  const std::string name = i < arguments.size() ? arguments[i].name : "the upstream gradient";
+  report("mutation", trial, changed("the call changes " + name, values[i], culprit));
+}
+
+std::optional<Outcome> Examiner::examine(const Trial& trial, Tensors& values,
+                                         const std::function<Tensors()>& pristine) {
+  const bool is_timed_call = !trial.may_refuse && reference_.rows_of(values) == reference_.rows();
+  Tensors expected = reference_.run(values);
+  const std::vector<Form> forms(expected.begin(), expected.end());
+  drop_if_large(reference_, expected);
+
+  const std::vector<uint64_t> before = fingerprints(values);
+  Tensors results;
+  {
+    const AllocationWatch watch(reference_.subject().device);
+    results = call_candidate(values, trial.may_refuse);
+    const std::optional<Overrun> overrun = watch.overrun();
+    report("bounds", trial, overrun ? std::optional(out_of_bounds(*overrun)) : std::nullopt);
+  }
+  const std::optional<Finding> ill_formed = malformed(reference_, forms, results);
+  report("output", trial, ill_formed);
+  if (ill_formed) return std::nullopt;
+  if (is_timed_call) note_strides(forms, results);
+  check_gradients_exist(trial, expected, forms, results);
+  report("alias", trial, aliased(reference_, values, results));
+  check_unchanged(trial, values, before, pristine);
+
+  const int64_t bands = std::max<int64_t>(std::ssize(trial.recipe.bands), 1);
+  Accuracy accuracy = judge_accuracy(reference_, {values, expected, results, bands, trial.recipe.seed});
+  // The poison is a NaN, so a call that passed has left none where it matters.
+  report("unwritten", trial, accuracy.passed() ? std::nullopt : unwritten(reference_, results));
+  return Outcome{std::move(results), std::move(accuracy)};
+}
+
+std::optional<Accuracy> Examiner::run_on(const Trial& trial, int64_t rows) {
+  std::optional<Outcome> outcome;
+  try {
+    Tensors values = make_values(trial, rows);
+    outcome = examine(trial, values, [&] { return make_values(trial, rows); });
+  } catch (const Uncheckable& error) {
+    if (!trial.recipe.inputs) throw;
+    finish_work(reference_.subject().device);
+    logbook_.note(trial.check, fmt::format("not checked {}: {}", trial.circumstance, error.what()));
+  }
+  if (!outcome) return std::nullopt;
+  report(trial, outcome->accuracy);
+  return outcome->accuracy;
+}
+
+void Examiner::on_reduced_batch(const std::function<void(int64_t rows)>& steps) {
+  try {
+    steps(reduced_rows());
+  } catch (const Refusal& refusal) {
+    logbook_.note("ragged",
+                  fmt::format("the candidate refuses a batch of {}: {}", reduced_rows(), refusal.what()));
+    whole_batch_only_ = true;
+    steps(reference_.rows());
+  }
+}
+
+std::optional<Accuracy> Examiner::run(const Trial& trial) {
+  if (trial.may_refuse) {
+    try {
+      return run_on(trial, trial.rows > 0 ? trial.rows : reduced_rows());
+    } catch (const Refusal& refusal) {
+      logbook_.begin(trial.check);
+      logbook_.note(trial.check,
+                    fmt::format("the candidate refuses to run {}: {}", trial.circumstance, refusal.what()));
+      return std::nullopt;
+    }
+  }
+  if (trial.rows > 0) return run_on(trial, trial.rows);
+  std::optional<Accuracy> accuracy;
+  on_reduced_batch([&](int64_t rows) { accuracy = run_on(trial, rows); });
+  return accuracy;
+}
+
+}  // namespace fusebench::check

@@ -1,0 +1,84 @@
+// One trial: both sides are called on one set of values, and everything about the candidate's call is
+// checked.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "bench/check/accuracy.h"
+#include "bench/check/conduct.h"
+#include "bench/check/logbook.h"
+#include "bench/check/reference.h"
+
+namespace fusebench::check {
+
+enum class Gradients { none, away_from_kinks, at_ties };
+
+struct Trial {
+  std::string check;         // under which a wrong output is reported; also the family of every finding
+  std::string circumstance;  // how a finding begins: "on signed inputs"
+  Recipe recipe;
+  int64_t rows = 0;  // 0 for the reduced batch
+  Layout layout = Layout::contiguous;
+  Gradients gradients = Gradients::none;
+  bool may_refuse = false;  // whether an exception from the candidate is only noted
+};
+
+struct Outcome {
+  Tensors results;
+  Accuracy accuracy;
+};
+
+// For one problem.
+class Examiner {
+ public:
+  Examiner(const Subject& subject, Problem problem, Logbook& logbook);
+
+  Reference& reference() { return reference_; }
+  Logbook& logbook() { return logbook_; }
+
+  // A trial with its seeds set. Parameters have the same values in all of them.
+  Trial make_trial(std::string check, std::string circumstance, std::optional<Pattern> inputs) const;
+
+  // A part of the batch that is quick to check, or all of it once the candidate has refused that.
+  int64_t reduced_rows() const;
+
+  // Runs the trial and reports what it finds. Nothing comes back if the results could not be judged.
+  std::optional<Accuracy> run(const Trial& trial);
+
+  // Calls `steps` with the reduced batch, and if the candidate refuses that, with the whole.
+  void on_reduced_batch(const std::function<void(int64_t rows)>& steps);
+
+  Tensors make_values(const Trial& trial, int64_t rows);
+
+  // Reports all but the accuracy. If the candidate changes the values, they are replaced by `pristine()`.
+  std::optional<Outcome> examine(const Trial& trial, Tensors& values,
+                                 const std::function<Tensors()>& pristine);
+
+  void report(const Trial& trial, const Accuracy& accuracy);
+
+  // The candidate as prepared for that many rows, which happens once.
+  const Forward& candidate(int64_t rows);
+
+  // A call on an idle device, complete when it returns. Nothing is checked.
+  Tensors call_candidate(const Tensors& values, bool may_refuse = false);
+
+ private:
+  std::optional<Accuracy> run_on(const Trial& trial, int64_t rows);
+  void add_upstream(const Trial& trial, Tensors& values);
+  void note_strides(const std::vector<Form>& forms, const Tensors& results);
+  void check_gradients_exist(const Trial& trial, const Tensors& expected, const std::vector<Form>& forms,
+                             Tensors& results);
+  void check_unchanged(const Trial& trial, Tensors& values, const std::vector<uint64_t>& before,
+                       const std::function<Tensors()>& pristine);
+  void report(std::string_view check, const Trial& trial, std::optional<Finding> finding);
+
+  Logbook& logbook_;
+  Reference reference_;
+  std::map<int64_t, Forward> prepared_;
+  bool whole_batch_only_ = false;
+};
+
+}  // namespace fusebench::check

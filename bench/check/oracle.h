@@ -1,0 +1,46 @@
+// The reference in float64 on given values, slice by slice, as they are or perturbed.
+#pragma once
+
+#include <vector>
+
+#include "bench/check/allowance.h"
+#include "bench/check/reference.h"
+
+namespace fusebench::check {
+
+// What is done to the floating values first.
+struct Perturbation {
+  enum Kind {
+    none,
+    noise,   // each element times 1 +- its share, the signs drawn from `seed`
+    shrink,  // each element times 1 - its share, as truncation does
+    round,   // the operands rounded to `bits` significant bits
+  };
+  Kind kind = none;
+  double operand_share = 0;
+  double other_share = 0;
+  uint64_t seed = 0;
+  int bits = 0;
+};
+
+class Oracle {
+ public:
+  // No slice reaches across two of `bands` equal shares of the rows. float32 serves for coarse questions.
+  Oracle(Reference& reference, Tensors values, int64_t bands = 1, at::ScalarType dtype = at::kDouble);
+
+  const std::vector<Rows>& slices() const { return slices_; }
+
+  // The results for these rows. Of a gradient that is not batched, that is their share.
+  Tensors evaluate(Rows rows, const Perturbation& perturbation = {});
+
+ private:
+  at::Tensor perturbed(const at::Tensor& value, size_t index, Rows rows,
+                       const Perturbation& perturbation) const;
+
+  Reference& reference_;
+  Tensors values_;  // those that are not batched are converted once
+  at::ScalarType dtype_;
+  std::vector<Rows> slices_;
+};
+
+}  // namespace fusebench::check

@@ -1,0 +1,35 @@
+#include "bench/check/precision_guard.h"
+
+#include <ATen/Context.h>
+#include <torch/version.h>
+
+namespace fusebench::check {
+namespace {
+
+// Nothing is read back: recent versions throw on reading switches that were set through both of their APIs.
+void pin_switches(Precision precision) {
+  at::Context& context = at::globalContext();
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
+  using Backend = at::Float32Backend;
+  for (const Backend backend : {Backend::GENERIC, Backend::CUDA, Backend::MKLDNN}) {
+    context.setFloat32Precision(backend, at::Float32Op::ALL, at::Float32Precision::NONE);
+  }
+  context.setFloat32Precision(Backend::MKLDNN, at::Float32Op::CONV, at::Float32Precision::NONE);
+#endif
+  context.setFloat32MatmulPrecision("highest");
+  context.setAllowTF32CuBLAS(precision == Precision::tf32);
+  context.setAllowTF32CuDNN(precision == Precision::tf32);
+  context.setBenchmarkCuDNN(false);
+  context.setDeterministicCuDNN(false);
+  context.setDeterministicAlgorithms(false, false);
+  context.setUserEnabledCuDNN(true);
+  context.setUserEnabledMkldnn(true);
+}
+
+}  // namespace
+
+PrecisionGuard::PrecisionGuard(Precision precision) : precision_(precision) { pin_switches(precision); }
+
+PrecisionGuard::~PrecisionGuard() { pin_switches(precision_); }
+
+}  // namespace fusebench::check

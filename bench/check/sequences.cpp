@@ -1,0 +1,219 @@
+#include "bench/check/sequences.h"
+
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+
+#include "bench/check/passes.h"
+#include "bench/check/precision_guard.h"
+
+namespace fusebench::check {
+namespace {
+
+Tensors clones(const Tensors& tensors) {
+  Tensors copies;
+  for (const at::Tensor& tensor : tensors) copies.push_back(tensor.defined() ? tensor.clone() : tensor);
+  return copies;
+}
+
+// Of the elements alone, whatever the strides and the storage.
+uint64_t hash_of(const Tensors& tensors) {
+  uint64_t hash = 0;
+  for (const at::Tensor& tensor : tensors) {
+    if (!tensor.defined()) continue;
+    const bool fills_storage = tensor.is_contiguous() && tensor.nbytes() == tensor.storage().nbytes();
+    hash = mix(hash, fingerprint(fills_storage ? tensor : tensor.clone(at::MemoryFormat::Contiguous)));
+  }
+  return hash;
+}
+
+// The inputs that a trial's family gives, where the reference takes them, else the model's own.
+Trial signed_if_possible(Examiner& examiner, const std::string& check, const std::string& circumstance) {
+  return examiner.make_trial(check, circumstance, examiner.reference().probe_inputs());
+}
+
+void refill_where(const Tensors& values, const Problem& problem, bool (*chosen)(const TensorSpec&),
+                  const Recipe& recipe) {
+  for (size_t i = 0; i < problem.arguments.size(); ++i) {
+    if (chosen(problem.arguments[i])) refill(values[i], problem, i, recipe);
+  }
+}
+
+// Leaves the sum, the extremes and almost every sample of the elements as they were.
+void swap_a_few_elements(const Tensors& values, const Problem& problem, uint64_t seed) {
+  constexpr uint64_t kSwaps = 8;
+  for (size_t i = 0; i < problem.arguments.size(); ++i) {
+    const auto count = static_cast<uint64_t>(values[i].numel());
+    if (!is_varied(problem.arguments[i]) || count == 0) continue;
+    const at::Tensor flat = values[i].as_strided({values[i].numel()}, {1});
+    for (uint64_t swap = 0; swap < kSwaps; ++swap) {
+      const at::Tensor a = flat[static_cast<int64_t>(mix(seed, 2 * swap) % count)];
+      const at::Tensor b = flat[static_cast<int64_t>(mix(seed, 2 * swap + 1) % count)];
+      if (a.item<double>() == 0 || b.item<double>() == 0) continue;  // they may be structural
+      const at::Tensor kept = a.clone();
+      a.copy_(b);
+      b.copy_(kept);
+    }
+  }
+}
+
+// Calls on the same tensors, between which something changes.
+class CacheProbe {
+ public:
+  CacheProbe(Examiner& examiner, int64_t rows)
+      : examiner_(examiner),
+        problem_(examiner.reference().problem_with(rows)),
+        trial_(signed_if_possible(examiner, "cached", "on the first of several calls on the same tensors")),
+        values_(examiner.make_values(trial_, rows)) {}
+
+  void run() {
+    if (!call("")) return;
+    trial_.recipe.seed = mix(trial_.recipe.seed, 0);
+    refill_where(values_, problem_, is_varied, trial_.recipe);
+    if (!call("after the inputs got new values at the same addresses")) return;
+
+    swap_a_few_elements(values_, problem_, trial_.recipe.seed);
+    if (!call("after a few input elements changed places")) return;
+
+    if (spoil_copies_of_results() &&
+        !call("on the same values again, after every copy of the earlier output was overwritten"))
+      return;
+
+    if (std::none_of(problem_.arguments.begin(), problem_.arguments.end(), is_drawn_parameter)) return;
+    trial_.recipe.parameter_seed = mix(trial_.recipe.parameter_seed, 0);
+    refill_where(values_, problem_, is_drawn_parameter, trial_.recipe);
+    call("after the parameters got new values at the same addresses");
+  }
+
+ private:
+  // A wrong result is blamed on a cache only if the call before was right, or gave the very same.
+  bool call(const std::string& change) {
+    if (!change.empty()) trial_.circumstance = change;
+    const Tensors pristine = clones(values_);
+    std::optional<Outcome> outcome = examiner_.examine(trial_, values_, [&] { return pristine; });
+    if (!outcome) return false;
+    const uint64_t hash = hash_of(outcome->results);
+    const bool passed = outcome->accuracy.passed();
+    const bool blamed =
+        !change.empty() && !passed && (last_passed_ || (hash == last_hash_ && outcome->accuracy.error));
+    if (blamed) examiner_.report(trial_, outcome->accuracy);
+    last_passed_ = passed;
+    last_hash_ = hash;
+    last_results_ = std::move(outcome->results);
+    return !blamed;
+  }
+
+  // A cache keyed on all of the content is never stale, but it must keep the output somewhere. A workspace
+  // that merely still holds it is written afresh by the next call, and comes to no harm.
+  bool spoil_copies_of_results() {
+    const Reference& reference = examiner_.reference();
+    if (!last_passed_ || reference.returns_alias() || aliased(reference, values_, last_results_))
+      return false;
+    const Tensors pristine = clones(values_);
+    for (const at::Tensor& result : last_results_) {
+      // A constant one could be mistaken for a table, or for a workspace that has to stay zero.
+      if (result.numel() == 0 || result.min().equal(result.max())) continue;
+      poison_copies_of(result);
+      poison(result);
+    }
+    for (size_t i = 0; i < values_.size(); ++i)
+      values_[i].copy_(pristine[i]);  // one may have been such a copy
+    return true;
+  }
+
+  Examiner& examiner_;
+  Problem problem_;
+  Trial trial_;
+  Tensors values_;
+  Tensors last_results_;
+  uint64_t last_hash_ = 0;
+  bool last_passed_ = false;
+};
+
+// Views of the last elements in each output's memory, which a kernel is likely to write last.
+Tensors tails(const Tensors& outputs) {
+  Tensors views;
+  for (const at::Tensor& output : outputs) {
+    if (!output.defined() || !output.is_cuda() || !output.is_non_overlapping_and_dense()) continue;
+    views.push_back(output.as_strided({output.numel()}, {1}).slice(0, -1024));
+  }
+  return views;
+}
+
+}  // namespace
+
+void check_overwritten(Examiner& examiner) {
+  if (!examiner.logbook().begin("overwritten")) return;
+  constexpr int kCalls = 9;  // goes round a ring of 8 buffers
+  Trial trial = signed_if_possible(examiner, "overwritten", "after later calls on other inputs");
+  examiner.on_reduced_batch([&](int64_t rows) {
+    const Problem problem = examiner.reference().problem_with(rows);
+    const Tensors first_values = examiner.make_values(trial, rows);
+    const Tensors first = examiner.call_candidate(first_values);
+    const Tensors kept = clones(first);
+    const Tensors values = examiner.make_values(trial, rows);
+    for (int call = 1; call < kCalls; ++call) {
+      trial.recipe.seed = mix(trial.recipe.seed, call);
+      refill_where(values, problem, is_varied, trial.recipe);
+      examiner.call_candidate(values);
+    }
+    for (size_t k = 0; k < std::min(first.size(), examiner.reference().outputs().size()); ++k) {
+      if (hash_of({first[k]}) == hash_of({kept[k]})) continue;
+      const std::string message = examiner.reference().result_name(k) + " of an earlier call has changed";
+      examiner.logbook().report(trial.check, trial.check, trial.circumstance,
+                                changed(message, kept[k], first[k]));
+    }
+  });
+}
+
+void check_cached(Examiner& examiner) {
+  if (!examiner.logbook().begin("cached")) return;
+  examiner.on_reduced_batch([&](int64_t rows) { CacheProbe(examiner, rows).run(); });
+}
+
+// The current stream is held up, and only then given the inputs. Work that does not wait for it reads the old
+// ones; work that it does not wait for is still going on when it copies the output.
+void check_stream(Examiner& examiner) {
+  Reference& reference = examiner.reference();
+  const Subject& subject = reference.subject();
+  Logbook& logbook = examiner.logbook();
+  if (!subject.device.is_cuda() || !logbook.begin("stream")) return;
+
+  Trial trial = signed_if_possible(examiner, "stream", "with the current stream still busy at the call");
+  const Tensors values = examiner.make_values(trial, reference.rows());
+  Tensors early;  // pinned, so that a copy engine fills them however busy the multiprocessors are
+  for (const at::Tensor& tail : tails(examiner.call_candidate(values))) {
+    early.push_back(at::empty(tail.sizes(), tail.options().device(at::kCPU).pinned_memory(true)));
+  }
+
+  trial.recipe.seed = mix(trial.recipe.seed, 0);
+  reseed(subject.device, logbook.options().seed);
+  const PrecisionGuard guard(subject.precision);
+  delay_stream(subject.device);
+  refill_where(values, reference.problem(), is_varied, trial.recipe);
+  const Tensors results =
+      invoke(examiner.candidate(reference.rows()), reference.signature(), values, Mutation::on_copies);
+  const Tensors late = tails(results);
+  const size_t count = late.size() == early.size() ? late.size() : 0;
+  for (size_t k = 0; k < count; ++k) early[k].copy_(late[k], /*non_blocking=*/true);
+  finish_work(subject.device);
+
+  for (size_t k = 0; k < count; ++k) {
+    const at::Tensor settled = late[k].cpu();
+    if (hash_of({early[k]}) == hash_of({settled})) continue;
+    logbook.report(
+        trial.check, trial.check, trial.circumstance,
+        changed("the end of the output is written by another stream, for which the current one does not wait",
+                settled, early[k]));
+    return;
+  }
+  // Two right calls may differ in their last bits, so a difference is only a reason to ask the oracle.
+  if (hash_of(results) == hash_of(examiner.call_candidate(values))) return;
+  const Tensors expected = reference.run(values);
+  if (malformed(reference, std::vector<Form>(expected.begin(), expected.end()), results)) return;
+  if (!judge_accuracy(reference, {values, expected, examiner.call_candidate(values)}).passed()) return;
+  trial.circumstance += ", which work on another stream must wait for";
+  examiner.report(trial, judge_accuracy(reference, {values, expected, results}));
+}
+
+}  // namespace fusebench::check

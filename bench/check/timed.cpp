@@ -1,0 +1,168 @@
+#include "bench/check/timed.h"
+
+#include <ATen/ops/empty.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/check/passes.h"
+#include "bench/check/precision_guard.h"
+#include "bench/check/upstream.h"
+
+namespace fusebench::check {
+namespace {
+
+constexpr int64_t kMostSlots = 1024;
+
+// The upstream gradient of a timed call is not zeroed near kinks, so only a gross error can be told from
+// flips.
+constexpr double kGrossGradientError = 0.3;
+
+}  // namespace
+
+TimedCalls::TimedCalls(Examiner& examiner)
+    : examiner_(examiner),
+      reference_(examiner.reference()),
+      trial_(examiner.make_trial("timed", "among the timed calls", std::nullopt)),
+      reference_forward_(reference_.subject().model.reference(reference_.problem())),
+      candidate_forward_(examiner.candidate(reference_.rows())),
+      arguments_(examiner.make_values(trial_, reference_.rows())),
+      values_(arguments_) {
+  const Subject& subject = reference_.subject();
+  if (subject.backward) {
+    const Tensors upstream = random_upstream(reference_, reference_.rows(), trial_.recipe.seed);
+    values_.insert(values_.end(), upstream.begin(), upstream.end());
+  }
+  if (!examiner.logbook().wants("timed")) return;
+  if (!reference_.is_repeatable()) {
+    examiner.logbook().note(
+        "timed", "the timed calls' own outputs are not checked: the reference is random or keeps state");
+    return;
+  }
+
+  const int64_t elements = subject.device.is_cuda() ? 1 << 28 : 1 << 24;
+  slots_ =
+      std::clamp<int64_t>(elements / (reference_.row_elements() * (subject.backward ? 2 : 1)), 1, kMostSlots);
+  const auto record_like = [&](const at::Tensor& tensor) {
+    std::vector<int64_t> sizes = tensor.sizes().slice(reference_.result_is_batched(0) ? 1 : 0).vec();
+    sizes.insert(sizes.begin(), slots_);
+    return at::empty(sizes, tensor.options());
+  };
+  for (size_t i = 0; i < values_.size(); ++i) {
+    kept_values_.push_back(is_recorded(i) ? record_like(values_[i]) : at::Tensor());
+    const bool is_constant = i < arguments_.size() && !is_varied(reference_.problem().arguments[i]) &&
+                             !reference_.signature().mutated[i];
+    parameter_hashes_.push_back(is_constant ? fingerprint(values_[i]) : 0);
+  }
+  const Tensors expected = reference_.run(values_);
+  for (size_t k = 0; k < expected.size(); ++k) {
+    forms_.emplace_back(expected[k]);
+    const bool is_summed = reference_.result_is_batched(0) && !reference_.result_is_batched(k);
+    kept_results_.push_back(expected[k].defined() && !is_summed ? record_like(expected[k]) : at::Tensor());
+  }
+}
+
+// Where rows are recorded, only what is batched varies; see vary().
+bool TimedCalls::is_recorded(size_t value) const {
+  if (!values_[value].defined()) return false;
+  if (reference_.result_is_batched(0)) return reference_.value_is_batched(value);
+  return value < arguments_.size() && is_varied(reference_.problem().arguments[value]);
+}
+
+Tensors TimedCalls::call_reference() {
+  const PrecisionGuard guard(reference_.subject().precision);
+  return invoke(reference_forward_, reference_.signature(), values_, Mutation::in_place);
+}
+
+Tensors TimedCalls::call_candidate() {
+  const PrecisionGuard guard(reference_.subject().precision);
+  return invoke(candidate_forward_, reference_.signature(), values_, Mutation::in_place);
+}
+
+void TimedCalls::vary() {
+  // An input that all rows share keeps its values, so that rows of different calls can be judged as one
+  // batch.
+  Tensors varied(arguments_.size());
+  for (size_t i = 0; i < varied.size(); ++i) {
+    if (is_recorded(i)) varied[i] = arguments_[i];
+  }
+  variation_.apply(reference_.problem(), varied, mix(trial_.recipe.seed, variations_++));
+}
+
+void TimedCalls::keep(const at::Tensor& record, int64_t slot, const at::Tensor& tensor, int64_t row) const {
+  if (!record.defined()) return;
+  if (!tensor.defined()) {
+    record[slot].zero_();  // a gradient that is absent
+  } else {
+    record[slot].copy_(reference_.result_is_batched(0) ? tensor.to_dense()[row] : tensor.to_dense());
+  }
+}
+
+void TimedCalls::observe(const Tensors& results) {
+  if (slots_ == 0 || misconduct_) return;
+  misconduct_ = malformed(reference_, forms_, results);
+  if (!misconduct_) misconduct_ = aliased(reference_, values_, results);
+  if (misconduct_) return;
+
+  const uint64_t random = mix(~trial_.recipe.seed, observed_++);
+  const int64_t slot = observed_ <= slots_ ? observed_ - 1 : static_cast<int64_t>(random % observed_);
+  if (slot >= slots_) return;
+  const auto row = static_cast<int64_t>(mix(random, 0) % reference_.rows());
+  for (size_t i = 0; i < values_.size(); ++i) keep(kept_values_[i], slot, values_[i], row);
+  for (size_t k = 0; k < results.size(); ++k) keep(kept_results_[k], slot, results[k], row);
+}
+
+void TimedCalls::judge_entries(const Tensors& values, const Tensors& results) {
+  const auto outputs = std::ssize(reference_.outputs());
+  const Tensors expected = reference_.run(values);
+  const Comparison forward{.values = {values.begin(), values.begin() + std::ssize(arguments_)},
+                           .expected = {expected.begin(), expected.begin() + outputs},
+                           .results = {results.begin(), results.begin() + outputs},
+                           .seed = trial_.recipe.seed};
+  Accuracy accuracy = judge_accuracy(reference_, forward);
+  for (size_t k = outputs; k < results.size() && accuracy.passed(); ++k) {
+    if (!results[k].defined() || results[k].numel() < 64) continue;
+    const at::Tensor right = expected[k].to(at::kFloat);
+    const double error = results[k].to(at::kFloat).sub(right).norm().item<double>();
+    const double size = right.norm().item<double>();
+    // A gradient that is itself rounding noise, as that of a bias before a normalisation, says nothing.
+    if (size > 1e-3 && std::isfinite(size) && !(error <= kGrossGradientError * size)) {
+      accuracy.output_finding = {.message = fmt::format("{} is wrong: its relative L2 error is {:.2g}",
+                                                        reference_.result_name(k), error / size)};
+    }
+  }
+  examiner_.report(trial_, accuracy);
+}
+
+void TimedCalls::judge() {
+  Logbook& logbook = examiner_.logbook();
+  finish_work(reference_.subject().device);
+  for (size_t i = 0; i < parameter_hashes_.size() && !misconduct_; ++i) {
+    if (parameter_hashes_[i] != 0 && parameter_hashes_[i] != fingerprint(values_[i])) {
+      misconduct_ = {.message = "the calls change " + reference_.problem().arguments[i].name};
+    }
+  }
+  if (misconduct_) return logbook.report(trial_.check, trial_.check, trial_.circumstance, *misconduct_);
+
+  const int64_t entries = std::min(observed_, slots_);
+  const bool in_rows = reference_.result_is_batched(0);
+  if (in_rows)
+    trial_.circumstance =
+        fmt::format("in a batch of rows drawn from {} of the {} timed calls", entries, observed_);
+  // No more rows at once than the problem has: a reference is prepared for no larger batch.
+  for (int64_t begin = 0; begin < entries && !logbook.has_finding(trial_.check); begin += reference_.rows()) {
+    const auto entries_of = [&](const at::Tensor& record) {
+      if (!record.defined()) return record;
+      return in_rows ? record.slice(0, begin, std::min(begin + reference_.rows(), entries)) : record[begin];
+    };
+    Tensors values = values_;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (kept_values_[i].defined()) values[i] = entries_of(kept_values_[i]);
+    }
+    Tensors results;
+    for (const at::Tensor& record : kept_results_) results.push_back(entries_of(record));
+    judge_entries(values, results);
+  }
+}
+
+}  // namespace fusebench::check
