@@ -12,8 +12,10 @@ endforeach()
 
 # The loops over elements, which at::parallel_for spreads over threads only when compiled for OpenMP.
 set_source_files_properties(passes.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp")
+target_link_options(fusebench_check INTERFACE -fopenmp)
 
 if(FUSEBENCH_HAS_CUDA)
+  set(CMAKE_CUDA_STANDARD_DEFAULT "")  # fusebench_target() passes the flag, which older CMake does not know
   target_sources(fusebench_check PRIVATE cuda_passes.cu)
   set_source_files_properties(cuda_passes.cu PROPERTIES COMPILE_OPTIONS "${FUSEBENCH_PORTABLE_CUDA}")
 endif()

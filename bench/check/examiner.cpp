@@ -72,6 +72,7 @@ Tensors Examiner::call_candidate(const Tensors& values, bool may_refuse) {
   const Subject& subject = reference_.subject();
   const int64_t rows = reference_.rows_of(values);
   finish_work(subject.device);
+  const AllocationWatch watch(subject.device);
   Tensors results;
   try {
     const Forward& forward = candidate(rows);
@@ -84,6 +85,7 @@ Tensors Examiner::call_candidate(const Tensors& values, bool may_refuse) {
     throw Refusal(first_line(error));
   }
   finish_work(subject.device);
+  if (!overrun_) overrun_ = watch.overrun();
   return results;
 }
 
@@ -175,13 +177,8 @@ std::optional<Outcome> Examiner::examine(const Trial& trial, Tensors& values,
   drop_if_large(reference_, expected);
 
   const std::vector<uint64_t> before = fingerprints(values);
-  Tensors results;
-  {
-    const AllocationWatch watch(reference_.subject().device);
-    results = call_candidate(values, trial.may_refuse);
-    const std::optional<Overrun> overrun = watch.overrun();
-    report("bounds", trial, overrun ? std::optional(out_of_bounds(*overrun)) : std::nullopt);
-  }
+  Tensors results = call_candidate(values, trial.may_refuse);
+  report("bounds", trial, overrun_ ? std::optional(out_of_bounds(*overrun_)) : std::nullopt);
   const std::optional<Finding> ill_formed = malformed(reference_, forms, results);
   report("output", trial, ill_formed);
   if (ill_formed) return std::nullopt;
@@ -202,8 +199,11 @@ std::optional<Accuracy> Examiner::run_on(const Trial& trial, int64_t rows) {
   try {
     Tensors values = make_values(trial, rows);
     outcome = examine(trial, values, [&] { return make_values(trial, rows); });
-  } catch (const Uncheckable& error) {
-    if (!trial.recipe.inputs) throw;
+  } catch (const ReferenceFailure& error) {
+    // A failure on inputs that the probes got through with is the machine's, such as a lack of memory.
+    const bool is_timed_size = rows == reference_.rows() && !trial.may_refuse;
+    const bool probed = !trial.recipe.inputs || (trial.check == "signed" && reference_.probe_inputs());
+    if (is_timed_size && probed) throw;
     finish_work(reference_.subject().device);
     logbook_.note(trial.check, fmt::format("not checked {}: {}", trial.circumstance, error.what()));
   }

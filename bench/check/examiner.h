@@ -62,7 +62,7 @@ class Examiner {
   // The candidate as prepared for that many rows, which happens once.
   const Forward& candidate(int64_t rows);
 
-  // A call on an idle device, complete when it returns. Nothing is checked.
+  // A call in guarded memory on an idle device, complete when it returns. Its results are not looked at.
   Tensors call_candidate(const Tensors& values, bool may_refuse = false);
 
  private:
@@ -78,6 +78,7 @@ class Examiner {
   Logbook& logbook_;
   Reference reference_;
   std::map<int64_t, Forward> prepared_;
+  std::optional<Overrun> overrun_;  // the first
   bool whole_batch_only_ = false;
 };
 

@@ -69,7 +69,7 @@ Tensors Reference::call(const Tensors& values, Precision precision, Mutation mut
     at::globalContext().setUserEnabledCuDNN(!is_oracle);
     return invoke(forward, signature_, values, mutation);
   } catch (const std::exception& error) {
-    throw Uncheckable(
+    throw ReferenceFailure(
         fmt::format("the reference fails{}: {}", is_oracle ? " in float64" : "", first_line(error)));
   }
 }

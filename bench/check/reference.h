@@ -16,6 +16,11 @@ namespace fusebench::check {
 // The pattern of the `signed` family. It reaches past the thresholds of the common activations.
 inline constexpr Pattern kSignedInputs{.kind = Pattern::centred, .scale = 4};
 
+// The reference threw. On inputs other than the model's own, that only rules out those inputs.
+struct ReferenceFailure : Uncheckable {
+  using Uncheckable::Uncheckable;
+};
+
 // Values and results are laid out as invoke() says.
 class Reference {
  public:
@@ -57,7 +62,7 @@ class Reference {
   std::string result_name(size_t index) const;
 
   // Computes in the dtype of the values, on any number of rows. A gradient that is absent comes back as
-  // zeros. Throws Uncheckable.
+  // zeros. Throws ReferenceFailure.
   Tensors run(const Tensors& values, Precision precision);
   Tensors run(const Tensors& values) { return run(values, subject_.precision); }
 
