@@ -54,7 +54,7 @@ at::Tensor clamp(const at::Tensor& given) {
 TORCH_LIBRARY(mine, library) { library.def("clamp", clamp); }
 """
 os.environ["TORCH_CUDA_ARCH_LIST"] = $architecture
-lean = {"no_implicit_headers": True} if "no_implicit_headers" in inspect.signature(load_inline).parameters else {}
+lean = {name: True for name in inspect.signature(load_inline).parameters if name == "no_implicit_headers"}
 load_inline("mine", CPP, CUDA, is_python_module=False, **lean)
 
 class Clamp(torch.autograd.Function):
@@ -84,7 +84,10 @@ CHANNELS_LAST = "given.is_contiguous(at::MemoryFormat::ChannelsLast) ? given : g
 # What differs from the right one, and for each pass the status and the words of a finding.
 CANDIDATES = {
     "right": ({}, {"forward": ("ok", ""), "backward": ("ok", "")}),
-    "undefined": ({"result": "at::Tensor()", "call": "torch.ops.mine.clamp(x)"}, {"forward": ("wrong", "output:")}),
+    "undefined": (
+        {"result": "at::Tensor()", "call": "torch.ops.mine.clamp(x)"},
+        {"forward": ("wrong", "output:")},
+    ),
     "sm_80_only": ({"architecture": '"8.0"'}, {"forward": ("error", "no kernel image")}),
     "swallows_nan": ({"formula": "fminf(fmaxf(x[i], -1), 1)"}, {"forward": ("wrong", "nonfinite:")}),
     "channels_last": ({"layout": CHANNELS_LAST}, {"forward": ("wrong", "layout:")}),
@@ -118,7 +121,9 @@ class LoadInline(FilesTest):
 
 
 if __name__ == "__main__":
-    cases = subprocess.run([BUILD / "bench_all", "--benchmark_list_tests"], capture_output=True, text=True, check=True)
+    cases = subprocess.run(
+        [BUILD / "bench_all", "--benchmark_list_tests"], capture_output=True, text=True, check=True
+    )
     if "/cuda/" not in cases.stdout:
         print("skipped: no usable GPU")
         sys.exit(SKIPPED)

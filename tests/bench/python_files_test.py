@@ -43,13 +43,21 @@ class PythonFiles(FilesTest):
 
     def test_a_folder_gives_one_report_with_each_verdict(self):
         candidates = {
-            "reordered": (COPY.replace(LAYER + SHIFT, SHIFT + LAYER).replace("torch.rand(batch", "bad(batch"), "ok", ""),
+            "reordered": (
+                COPY.replace(LAYER + SHIFT, SHIFT + LAYER).replace("torch.rand(batch", "bad(batch"),
+                "ok",
+                "",
+            ),
             "patches_torch": (COPY + "F.softsign = torch.tanh\n", "wrong", ""),
             "no_tensor": (COPY.replace("y[:, order]", "None"), "wrong", "output"),
             "syntax": ("x = 1\ndef broken(:\n", "error", "def broken(:"),
             "no_class": (PROBLEM, "error", "does not define ModelNew"),
             "exits": (COPY.replace(FORWARD, "        raise SystemExit(0)\n" + FORWARD), "crashed", "code 0"),
-            "wants_gpu": (COPY.replace(FORWARD, "        assert x.is_cuda\n" + FORWARD), "skipped", "needs CUDA"),
+            "wants_gpu": (
+                COPY.replace(FORWARD, "        assert x.is_cuda\n" + FORWARD),
+                "skipped",
+                "needs CUDA",
+            ),
         }
         for name, (text, _, _) in candidates.items():
             self.write(f"many/{name}.py", text)
@@ -83,12 +91,19 @@ class PythonFiles(FilesTest):
     def test_the_example_is_right_through_the_backward_pass(self):
         problem = f"--problem={EXAMPLES}/problems/linear_relu_divide.py"
         sizes = ["--set=batch=9", "--set=in_features=33", "--set=out_features=17"]
-        done = self.call(problem, f"--candidate={EXAMPLES}/candidates", "--device=cpu", "--pass=backward", *sizes)
+        done = self.call(
+            problem, f"--candidate={EXAMPLES}/candidates", "--device=cpu", "--pass=backward", *sizes
+        )
         self.expect(done.cases["in_place"], "ok")
         self.assertIn("gradient", done.cases["in_place"]["checks"])
 
     def test_torch_compile_is_a_candidate_for_a_built_in_model(self):
-        done = self.call("--candidate=torch.compile", "--device=cpu", "--shapes=ragged", "--benchmark_filter=^swish/.*compile")
+        done = self.call(
+            "--candidate=torch.compile",
+            "--device=cpu",
+            "--shapes=ragged",
+            "--benchmark_filter=^swish/.*compile",
+        )
         self.expect(done.cases["torch.compile"], "ok")
 
 

@@ -51,7 +51,9 @@ class Parameters(unittest.TestCase):
         for parameter in self.original.parameters():
             parameter.data += 1
         state = [slot.tensor for slot in modules.slots_of(self.original)]
-        torch.testing.assert_close(modules.as_function(candidate, [x], pairing.bindings)([x, *state])[0], self.original(x))
+        torch.testing.assert_close(
+            modules.as_function(candidate, [x], pairing.bindings)([x, *state])[0], self.original(x)
+        )
 
     def test_names_decide_when_the_draws_differ(self):
         self.expect_same(Original())
@@ -104,23 +106,39 @@ class Files(FilesTest):
     def test_set_reaches_derived_values_and_shapes(self):
         path = self.write("sizes.py", "a = b = 8\nc: int = a * 2\nshape = (4,)\nd, e = c + b, 1\n")
         module = files.run_file(path, "sizes", {"a": 3, "shape": 5, "e": 2})
-        self.assertEqual((module.a, module.b, module.c, module.shape, module.d, module.e), (3, 8, 6, (5,), 14, 2))
+        self.assertEqual(
+            (module.a, module.b, module.c, module.shape, module.d, module.e), (3, 8, 6, (5,), 14, 2)
+        )
 
     def test_only_a_convolution_defaults_to_tf32(self):
-        found = {path.stem: files.ProblemFile(path).uses_cudnn for path in (EXAMPLES / "problems").glob("*.py")}
-        self.assertEqual(found, {"hardtanh": False, "linear_relu_divide": False, "conv_transpose_subtract_tanh": True})
+        found = {
+            path.stem: files.ProblemFile(path).uses_cudnn for path in (EXAMPLES / "problems").glob("*.py")
+        }
+        self.assertEqual(
+            found, {"hardtanh": False, "linear_relu_divide": False, "conv_transpose_subtract_tanh": True}
+        )
 
     def test_bad_files_are_named(self):
         problem = self.write("problem.py", "class Model: pass\n")
         self.assertRaisesRegex(errors.UserError, "get_inputs, get_init_inputs", files.ProblemFile, problem)
-        self.assertRaisesRegex(errors.UserError, "UTF-16", files.parse, self.write("wide.py", "x = 1", encoding="utf-16"))
+        self.assertRaisesRegex(
+            errors.UserError, "UTF-16", files.parse, self.write("wide.py", "x = 1", encoding="utf-16")
+        )
+        self.write("empty/notes.txt", "")
         twins = [str(self.write(f"{folder}/kernel.py", "")) for folder in "ab"]
-        self.assertRaisesRegex(errors.UserError, "both be named kernel", files.find_candidates, twins, problem)
-        self.assertRaisesRegex(errors.UserError, "no .py file", files.find_candidates, [str(self.folder)], problem)
+        self.assertRaisesRegex(
+            errors.UserError, "both be named kernel", files.find_candidates, twins, problem
+        )
+        self.assertRaisesRegex(
+            errors.UserError, "no .py file", files.find_candidates, [str(self.folder / "empty")], problem
+        )
 
     def test_each_file_builds_in_its_own_folder_which_no_dead_build_blocks(self):
         def folder_of(path):
-            with mock.patch.dict(os.environ, TORCH_EXTENSIONS_DIR=str(self.folder)), building.build_folder(path):
+            with (
+                mock.patch.dict(os.environ, TORCH_EXTENSIONS_DIR=str(self.folder)),
+                building.build_folder(path),
+            ):
                 return Path(os.environ["TORCH_EXTENSIONS_DIR"])
 
         first, second = self.write("first.py", ""), self.write("second.py", "")
@@ -131,9 +149,10 @@ class Files(FilesTest):
 
     def test_a_compile_error_keeps_the_lines_that_matter(self):
         noise = "ninja says much\n" * 100
-        log = f"Error building extension 'k': [1/2] c++ -c main.cpp\n{noise}main.cpp:3:1: error: no 'y'\n  y = 1;\n{noise}"
+        cause = "main.cpp:3:1: error: no 'y'\n  y = 1;\n"
+        log = f"Error building extension 'k': [1/2] c++ -c main.cpp\n{noise}{cause}{noise}"
         text = errors.describe(RuntimeError(log), None)
-        self.assertIn("error: no 'y'\n  y = 1;", text)
+        self.assertIn(cause, text)
         self.assertLess(len(text), 200)
 
 

@@ -27,9 +27,15 @@ class FilesTest(unittest.TestCase):
         """The finished process, with the report's cases by candidate as its `cases`."""
         command = [BUILD / "bench_all", f"--report={report}", "--benchmark_min_time=4x", *flags]
         environment = {**os.environ, "TORCH_EXTENSIONS_DIR": str(self.folder / "extensions")}
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False
+        )
         path = self.folder / report
-        done.cases = {case["candidate"]: case for case in json.loads(path.read_text())["cases"]} if path.exists() else {}
+        done.cases = (
+            {case["candidate"]: case for case in json.loads(path.read_text())["cases"]}
+            if path.exists()
+            else {}
+        )
         return done
 
     def expect(self, case, status, words=""):

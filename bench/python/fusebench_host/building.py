@@ -59,7 +59,11 @@ def watch_builds(candidate: Path, compiling: Callable[[str], AbstractContextMana
             given = inspect.signature(build).bind(*args, **kwargs).arguments
             sources = given.get("sources", [])
             files = [sources] if isinstance(sources, str) else sources
-            cuda = given.get("cuda_sources") or given.get("with_cuda") or any(str(f).endswith(".cu") for f in files)
+            cuda = (
+                given.get("cuda_sources")
+                or given.get("with_cuda")
+                or any(str(f).endswith(".cu") for f in files)
+            )
             if cuda and not torch.cuda.is_available():
                 raise SkipError("the candidate compiles CUDA sources, and CUDA is not usable here")
             with compiling(f"compiling {given['name']}"):

@@ -13,8 +13,8 @@ MOST_LINE_LENGTH = 400
 # How torch, Triton and hand-written argument checks say that they wanted a GPU.
 WANTS_CUDA = re.compile(
     r"not compiled with CUDA|no NVIDIA driver|NVIDIA driver .* too old|No CUDA GPUs|CUDA_HOME|0 active drivers"
-    r"|No module named '(triton|cupy|pycuda)|cpu tensor\?|\bis_cuda\b|CUDA (is )?(not available|required)"
-    r"|(must be|expected|requires?) (on |an? )*(CUDA|GPU)",
+    r"|No module named '(triton|cupy|pycuda)|cpu tensor\?|\bis_cuda\b"
+    r"|CUDA (is )?(not available|required)|(must be|expected|requires?) (on |an? )*(CUDA|GPU)",
     re.IGNORECASE,
 )
 COMPILER_ERROR = re.compile(r"\berror\b ?:|\bfatal\b|undefined reference|not found")

@@ -24,7 +24,9 @@ def parse(path: Path) -> ast.Module:
         raise UserError(f"{path} is larger than {MOST_FILE_BYTES >> 20} MiB")
     source = path.read_bytes()
     if b"\0" in source:
-        raise UserError(f"{path} is not Python source in UTF-8: it has zero bytes, as UTF-16 and binary files do")
+        raise UserError(
+            f"{path} is not Python source in UTF-8: it has zero bytes, as UTF-16 and binary files do"
+        )
     return ast.parse(source, str(path))
 
 

@@ -35,7 +35,9 @@ class Host:
         self.mode = ""
         self.doubt = ""
 
-    def connect(self, say_compiling: Callable[[str], None], resume: Callable[[], None], seed: int, timed: bool) -> None:
+    def connect(
+        self, say_compiling: Callable[[str], None], resume: Callable[[], None], seed: int, timed: bool
+    ) -> None:
         self.say_compiling, self.resume, self.seed, self.timed = say_compiling, resume, seed, timed
 
     def open_problem(self, problem: str, candidates: list[str]) -> ProblemFile:
@@ -50,7 +52,9 @@ class Host:
         try:
             self.original = Reference(self.file, self.sizes, self.device, self.seed, self.timed)
         except Exception as error:
-            raise SkipError(f"the problem cannot be set up: {describe(error, error.__traceback__)}") from error
+            raise SkipError(
+                f"the problem cannot be set up: {describe(error, error.__traceback__)}"
+            ) from error
         self.mode = "train" if self.original.training else "eval"
         return self.original
 
@@ -109,10 +113,14 @@ class Host:
         watch_builds(path, self.compiling)
         guard = self.guard = PatchGuard(also=[original.module, type(original.model)])
         with self.compiling(f"loading {path.name}"), build_folder(path):
-            model = original.construct(required(run_file(path, "fusebench_candidate", self.sizes), "ModelNew"))
+            model = original.construct(
+                required(run_file(path, "fusebench_candidate", self.sizes), "ModelNew")
+            )
         guard.require_same_kernels()
         guard.restore()
-        forward = as_function(model, original.arguments, self.adopt(model) if isinstance(model, nn.Module) else [])
+        forward = as_function(
+            model, original.arguments, self.adopt(model) if isinstance(model, nn.Module) else []
+        )
 
         def patched(tensors: Sequence[Tensor]) -> list[Tensor | None]:
             guard.enter_candidate()

@@ -72,11 +72,14 @@ def filled(template: Any, tensors: Iterator[Tensor]) -> Any:
 
 def outputs_of(result: object) -> list[Tensor | None]:
     """A subclass counts as no tensor: it could put its work off until the clock has stopped."""
-    return [leaf if isinstance(leaf, Tensor) and type(leaf) in (Tensor, nn.Parameter) else None for leaf in leaves(result)]
+    return [
+        leaf if isinstance(leaf, Tensor) and type(leaf) in (Tensor, nn.Parameter) else None
+        for leaf in leaves(result)
+    ]
 
 
 def as_function(model: Callable[..., object], inputs: list[Any], bindings: list[Binding]) -> Forward:
-    """The function takes the tensors of `inputs`, then the reference's state. Other inputs stay as they are."""
+    """The function takes the tensors of `inputs`, then the reference's state. Scalars stay as they are."""
     count = len(tensors_in(inputs))
 
     def forward(tensors: Sequence[Tensor]) -> list[Tensor | None]:
@@ -96,4 +99,6 @@ def as_function(model: Callable[..., object], inputs: list[Any], bindings: list[
 
 
 def has_dropout(model: nn.Module) -> bool:
-    return any(isinstance(layer, torch.nn.modules.dropout._DropoutNd) and layer.p > 0 for layer in model.modules())
+    return any(
+        isinstance(layer, torch.nn.modules.dropout._DropoutNd) and layer.p > 0 for layer in model.modules()
+    )

@@ -24,7 +24,9 @@ class Pairing:
 
 
 def holds(ours: Tensor, theirs: Tensor) -> bool:
-    return ours.squeeze().shape == theirs.squeeze().shape and torch.equal(ours.to(theirs).squeeze(), theirs.squeeze())
+    return ours.squeeze().shape == theirs.squeeze().shape and torch.equal(
+        ours.to(theirs).squeeze(), theirs.squeeze()
+    )
 
 
 def fits(ours: Slot, theirs: Slot) -> bool:
@@ -46,7 +48,9 @@ def same_name(ours: Slot, theirs: Slot) -> bool:
 
 def same_ending(ours: Slot, theirs: Slot) -> bool:
     """As conv.bias and conv_bias have."""
-    return ours.name.replace(".", "_").split("_")[-1] == theirs.name.replace(".", "_").split("_")[-1] and fits(ours, theirs)
+    return ours.name.replace(".", "_").split("_")[-1] == theirs.name.replace(".", "_").split("_")[
+        -1
+    ] and fits(ours, theirs)
 
 
 def both_trainable(ours: Slot, theirs: Slot) -> bool:
@@ -72,7 +76,9 @@ def conversion(ours: Slot, theirs: Slot) -> Callable[[Tensor], Tensor] | None:
     dtype = theirs.tensor.dtype if theirs.tensor.dtype != ours.tensor.dtype else None
     if not flip and dtype is None and theirs.tensor.is_contiguous() == ours.tensor.is_contiguous():
         return None if shape == ours.tensor.shape else lambda given: given.reshape(shape)
-    return lambda given: given.new_empty_strided(shape, strides, dtype=dtype).copy_((given.t() if flip else given).reshape(shape))
+    return lambda given: given.new_empty_strided(shape, strides, dtype=dtype).copy_(
+        (given.t() if flip else given).reshape(shape)
+    )
 
 
 def pair_up(reference: list[Slot], candidate: list[Slot]) -> Pairing:
@@ -95,7 +101,9 @@ def pair_up(reference: list[Slot], candidate: list[Slot]) -> Pairing:
     lost = ", ".join(slot.name for slot in ours_left.values() if slot.trainable)
     extra = ", ".join(slot.name for slot in theirs_left if slot.tensor.is_floating_point())
     if extra and lost:
-        why = f"the reference's {lost} and the candidate's {extra} have no counterpart by name, value or shape"
+        why = (
+            f"the reference's {lost} and the candidate's {extra} have no counterpart by name, value or shape"
+        )
     elif extra and redrawn:
         why = f"the candidate's constructor drew other values, from which it may have derived {extra}"
     elif guessed:

@@ -26,7 +26,10 @@ SWITCHES: list[tuple[Callable[[], Any], Callable[[Any], object]]] = [
     (torch._C._get_mkldnn_enabled, torch._C._set_mkldnn_enabled),
     (torch._C._get_deterministic_algorithms, torch._C._set_deterministic_algorithms),
 ]
-GLOBAL_HOOKS: list[dict[Any, Any]] = [nn.modules.module._global_forward_hooks, nn.modules.module._global_forward_pre_hooks]
+GLOBAL_HOOKS: list[dict[Any, Any]] = [
+    nn.modules.module._global_forward_hooks,
+    nn.modules.module._global_forward_pre_hooks,
+]
 
 
 @dataclass
@@ -57,7 +60,16 @@ class PatchGuard:
 
     def __init__(self, also: Iterable[object]) -> None:
         layers = {base for layer in vars(nn).values() if isinstance(layer, type) for base in layer.__mro__}
-        owners = [torch, nn, nn.functional, torch._C._nn, torch.linalg, torch.special, torch.fft, torch.Tensor]
+        owners = [
+            torch,
+            nn,
+            nn.functional,
+            torch._C._nn,
+            torch.linalg,
+            torch.special,
+            torch.fft,
+            torch.Tensor,
+        ]
         self.namespaces = [(owner, dict(vars(owner))) for owner in [*owners, *layers, *also]]
         self.switches = [(get, assign, get()) for get, assign in SWITCHES]
         self.switches += [(hooks.copy, partial(set_contents, hooks), hooks.copy()) for hooks in GLOBAL_HOOKS]

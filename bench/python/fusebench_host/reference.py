@@ -50,7 +50,7 @@ class Reference:
         return [inputs] if isinstance(inputs, Tensor) else list(inputs)
 
     def rehearse(self, device: str, count_flops: bool) -> None:
-        """Learns the sizes from tensors that have no memory. A model that needs values to run goes without."""
+        """Learns the sizes from tensors that have no memory. A model that needs values goes without."""
         state: list[Tensor] = []
         inputs: list[Tensor] = []
         with suppress(Exception), torch.no_grad(), torch.device("meta"), ExitStack() as stack:
@@ -68,7 +68,9 @@ class Reference:
 
         # Each is held by the reference, and by the checker or the candidate.
         for place, tensors in (("cpu", state), (device, inputs + state)):
-            native.require_memory(place, 2.0 * sum(tensor.numel() * tensor.element_size() for tensor in tensors))
+            native.require_memory(
+                place, 2.0 * sum(tensor.numel() * tensor.element_size() for tensor in tensors)
+            )
 
     def function(self, model: Any = None) -> Forward:
         """Of the model, or of a stand-in that reads the model's own slots."""
