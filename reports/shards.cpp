@@ -78,11 +78,17 @@ std::vector<std::string> warnings(const Source& source) {
 
 std::vector<Source> join_shards(std::vector<Source> files) {
   std::vector<Source> sources;
+  int64_t previous_count = 0;
   for (auto first = files.begin(); first != files.end();) {
     const int64_t count = shard_of(*first).count;
     auto last = first + 1;
     while (last != files.end() && last - first < count && shard_of(*last).count == count) ++last;
     sources.push_back(count == 1 ? std::move(*first) : join_series({first, last}));
+    // One file too many starts a series of its own, and cannot be told from what is left of another run.
+    if (!sources.back().missing.empty() && count == previous_count) {
+      sources.back().missing += ", unless it is a repeated shard of the run before it";
+    }
+    previous_count = count;
     first = last;
   }
   return sources;

@@ -15,7 +15,18 @@
 namespace fusebench {
 namespace {
 
-constexpr int64_t kTrialLength = int64_t{1} << 18;
+constexpr int kCalibrationSteps = 3;
+
+at::Tensor make_scratch(double length, const Tensors& arguments) {
+  return at::zeros({static_cast<int64_t>(length)}, arguments.front().options().dtype(at::kFloat));
+}
+
+double seconds(const at::Tensor& on_device, auto work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  (void)on_device.narrow(0, 0, 1).cpu();  // waits for a GPU
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 class Slowed {
  public:
@@ -28,44 +39,44 @@ class Slowed {
   }
 
  private:
-  static at::Tensor make_scratch(int64_t length, const Tensors& arguments) {
-    return at::zeros({length}, arguments.front().options().dtype(at::kFloat));
-  }
-
-  [[nodiscard]] Tensors call(const Tensors& arguments, at::Tensor& scratch) const {
+  Tensors call(const Tensors& arguments, at::Tensor& scratch) const {
     Tensors outputs = fused_(arguments);
     at::sin_(scratch);
     return outputs;
   }
 
-  // How much longer a call takes with a pass of this length: the median over many pairs.
-  [[nodiscard]] double measured_share(int64_t length, const Tensors& arguments) const {
-    at::Tensor scratch = make_scratch(length, arguments);
-    at::Tensor none = make_scratch(0, arguments);
-    const auto seconds = [&](at::Tensor& pass) {
-      const auto start = std::chrono::steady_clock::now();
-      (void)call(arguments, pass);
-      (void)scratch.narrow(0, 0, 1).cpu();  // waits for a GPU
-      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    };
+  // A CPU is too noisy for a difference of two times, so there the pass is timed alone, at its fastest.
+  [[nodiscard]] double share_on_cpu(const Tensors& arguments, at::Tensor& scratch) const {
+    std::vector<double> plain;
+    std::vector<double> extra;
+    for (int i = 0; i < 60; ++i) {
+      plain.push_back(seconds(scratch, [&] { fused_(arguments); }));
+      extra.push_back(seconds(scratch, [&] { at::sin_(scratch); }));
+    }
+    return std::ranges::min(extra) / std::ranges::min(plain);
+  }
+
+  // Timed alone, a GPU's pass would include a launch that the call before it hides.
+  [[nodiscard]] double share_on_gpu(const Tensors& arguments, at::Tensor& scratch) const {
     std::vector<double> shares;
-    for (double spent = 0; spent < (scratch.is_cpu() ? 4 : 0.4) || shares.size() < 9;) {
-      const double plain = seconds(none);
-      shares.push_back(seconds(scratch) / plain - 1);
-      spent += 2 * plain;
+    for (int i = 0; i < 11; ++i) {
+      const double plain = seconds(scratch, [&] { fused_(arguments); });
+      shares.push_back(seconds(scratch, [&] { call(arguments, scratch); }) / plain - 1);
     }
     std::ranges::sort(shares);
     return shares[shares.size() / 2];
   }
 
-  [[nodiscard]] int64_t length(const Tensors& arguments) const {
-    int64_t length = kTrialLength;
+  [[nodiscard]] double length(const Tensors& arguments) const {
+    const bool on_cpu = arguments.front().is_cpu();
+    double length = on_cpu ? 1e6 : 1e7;
     if (std::ifstream(length_file_) >> length) return length;
     const char* setting = std::getenv("FUSEBENCH_EXTRA_WORK");
     const double wanted = std::stod(setting != nullptr ? setting : "0.1");
-    for (int step = 0; step < 5; ++step) {
-      const double share = std::max(measured_share(length, arguments), wanted / 8);
-      length = static_cast<int64_t>(static_cast<double>(length) * wanted / share);
+    for (int step = 0; step < kCalibrationSteps; ++step) {
+      at::Tensor scratch = make_scratch(length, arguments);
+      const double share = on_cpu ? share_on_cpu(arguments, scratch) : share_on_gpu(arguments, scratch);
+      length *= wanted / std::max(share, wanted / 8);
     }
     std::ofstream(length_file_) << length;
     return length;

@@ -7,6 +7,7 @@ build=${FUSEBENCH_BUILD_DIR:-$root/build}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/fusebench
 torch_version=2.11.0
 cuda_version=13.0.2 # the one that this torch is built with
+read -ra compiler <<<"${CXX:-c++}"
 
 say() { echo "fusebench: $*" >&2; }
 
@@ -24,7 +25,7 @@ prefixes() { tr ':;' '\n' <<<"${CMAKE_PREFIX_PATH:-}" | grep .; }
 has_header() {
   local folders
   mapfile -t folders < <(prefixes | sed 's|.*|-I&/include|')
-  printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" "${folders[@]}" -E -x c++ - &>/dev/null
+  printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${compiler[@]}" "${folders[@]}" -E -x c++ - &>/dev/null
 }
 
 try_apt_install() {
@@ -44,7 +45,7 @@ need() {
   local entry probe packages=() names=()
   for entry; do
     probe=${entry#*=}
-    if [[ $probe == */* ]]; then has_header "$probe"; else has_program "$probe"; fi && continue
+    if [[ $probe == *.h || $probe == *.hpp ]]; then has_header "$probe"; else has_program "$probe"; fi && continue
     packages+=("${entry%%=*}")
     names+=("$probe")
   done
@@ -112,7 +113,7 @@ need_libtorch() {
 }
 
 need_libraries() {
-  need "g++=${CXX:-c++}" cmake=cmake ninja-build=ninja
+  need "g++=${compiler[0]}" cmake=cmake ninja-build=ninja
   need libbenchmark-dev=benchmark/benchmark.h nlohmann-json3-dev=nlohmann/json.hpp libfmt-dev=fmt/core.h \
     libcli11-dev=CLI/CLI.hpp libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h
 }

@@ -86,7 +86,9 @@ Tally resample_gates(const Report& recording, const Trial& trial) {
 Document error_rates(const std::string& name, const Report& recording) {
   const std::vector<Recorded> models = recorded_models(recording);
   std::vector<std::string> slowdowns;
+  size_t fewest_runs = models.front().plain->runs.size();
   for (const auto& [plain, slowed] : models) {
+    fewest_runs = std::min({fewest_runs, plain->runs.size(), slowed->runs.size()});
     if (const auto changes = measure_changes(plain->runs, slowed->runs, traits_of(plain->device))) {
       slowdowns.push_back(plain->model + " " + format_change(changes->candidate.value));
     }
@@ -107,9 +109,8 @@ Document error_rates(const std::string& name, const Report& recording) {
     }
   }
   return {{.title = name,
-           .lines = {fmt::format("{}. {} runs of each case. Measured cost of the extra work: {}.",
-                                 describe(recording.environment), models.front().plain->runs.size(),
-                                 join(slowdowns, ", "))}},
+           .lines = {fmt::format("{}. At least {} runs of each case. Measured cost of the extra work: {}.",
+                                 describe(recording.environment), fewest_runs, join(slowdowns, ", "))}},
           rates};
 }
 

@@ -18,7 +18,7 @@ struct Tally {
   double runs_per_case = 0;  // for each build, on average
 };
 
-// `recording` has the candidates "fused" and "slowed" for each model, as tools/record-gate writes them.
+// `recording` has the candidates "fused" and "slowed" for each model, as tools/record_gate.py writes them.
 // Runs the real gate with its defaults. Deterministic.
 Tally resample_gates(const Report& recording, const Trial& trial);
 

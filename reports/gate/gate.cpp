@@ -98,7 +98,11 @@ Decision decide(const Source* base, const Source& head, const Options& options) 
   for (const Floor& floor : options.floors) {
     const bool used =
         std::ranges::any_of(pairs, [&](const auto& entry) { return floor.matches(entry.first); });
-    if (!used && decision.failures.empty()) {
+    if (used || !decision.failures.empty()) continue;
+    if (head.report.shard && head.report.shard->count > 1) {
+      decision.notes.push_back(
+          fmt::format("--min-speedup: \"{}\" matches no case in this shard", floor.pattern));
+    } else {
       throw std::runtime_error(fmt::format("--min-speedup: \"{}\" matches no case; ids look like {}",
                                            floor.pattern, pairs.begin()->first));
     }

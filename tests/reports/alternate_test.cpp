@@ -78,6 +78,10 @@ TEST(Alternate, ACaseThatMovedToAnotherShardIsNotMissing) {
   const gate::Decision decision = gate::alternate(measure, {}, gate::kDefaultMaxRounds).decision;
   EXPECT_EQ(decision.cases.size(), 2);
   EXPECT_EQ(decision.outcome(), gate::Outcome::pass);
+
+  const gate::Options floor_elsewhere{.floors = {gate::parse_floor("^z=2")}};
+  EXPECT_THAT(gate::alternate(measure, floor_elsewhere, gate::kDefaultMaxRounds).decision.notes,
+              ElementsAre(testing::HasSubstr("matches no case in this shard")));
 }
 
 TEST(Alternate, LaterRoundsReplaceTheFlagsThatChooseCasesAndChecks) {

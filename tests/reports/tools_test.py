@@ -57,16 +57,15 @@ def recorded(candidate="fused"):
 
 
 def varied():
-    """With a sweep, and a wrong case whose names need escaping everywhere."""
+    """With a sweep, and a wrong case that claims a speedup and whose names need escaping everywhere."""
     report = recorded()
     first = report["cases"][0]
     for batch, case in enumerate(report["cases"][:3], start=1):
         shape = f"small+batch={batch}"
         report["cases"].append({**case, "id": shape, "model": first["model"], "shape": shape})
     finding = {"check": "accuracy", "message": AWKWARD}
-    report["cases"].append(
-        {**first, "id": AWKWARD, "model": AWKWARD, "status": "wrong", "findings": [finding]}
-    )
+    wrong = {"status": "wrong", "findings": [finding], "speedup": {"value": 9, "low": 8, "high": 10}}
+    report["cases"].append({**first, "id": AWKWARD, "model": AWKWARD, **wrong})
     return report
 
 
@@ -145,6 +144,7 @@ class ToolsTest(unittest.TestCase):
         self.assertIn("missing shard 2/2", self.call("bench_gate", base, shards[0], code=1).stdout)
         self.assertIn("missing shard 1/2", self.call("bench_table", shards[1], code=1).stderr)
         self.assertIn("repeated", self.call("bench_table", shards[0], shards[0], code=2).stderr)
+        self.assertIn("repeated", self.call("bench_table", *shards, shards[0], code=1).stderr)
 
     def test_names_stay_text(self):
         report = self.save("report.json", varied())
