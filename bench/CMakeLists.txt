@@ -1,8 +1,5 @@
 add_subdirectory(models)
 add_subdirectory(check)
-if(NOT TARGET fusebench_check OR NOT TARGET fusebench_ops)
-  return()
-endif()
 
 # The flags, which the driver and the workers both read: once more where libtorch has another C++ ABI.
 function(add_protocol_library name)
@@ -25,10 +22,11 @@ endif()
 add_library(fusebench_harness SHARED
   timing/cache.cpp timing/ceilings.cpp timing/cpu_device.cpp timing/nvml.cpp timing/sampler.cpp
   $<$<BOOL:${FUSEBENCH_HAS_CUDA}>:timing/cuda_device.cpp>
-  worker/channel.cpp worker/load_plugin.cpp worker/machine.cpp worker/plan.cpp worker/run_case.cpp worker/worker.cpp)
+  worker/channel.cpp worker/fork_workers.cpp worker/load_plugin.cpp worker/machine.cpp worker/plan.cpp
+  worker/run_case.cpp worker/worker.cpp)
 fusebench_target(fusebench_harness)
 # Parsing libtorch's headers is most of the time that each of these files takes.
-set_target_properties(fusebench_harness PROPERTIES EXPORT_NAME harness UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(fusebench_harness PROPERTIES EXPORT_NAME harness UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 target_compile_definitions(fusebench_harness PRIVATE
   FUSEBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(fusebench_harness
@@ -50,8 +48,8 @@ add_custom_target(fusebench_commit BYPRODUCTS "${commit_source}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/driver/commit.cmake" VERBATIM)
 
 add_executable(bench_all
-  driver/child.cpp driver/main.cpp driver/replay.cpp driver/rows.cpp driver/selection.cpp driver/workers.cpp
-  "${commit_source}")
+  driver/launcher.cpp driver/main.cpp driver/process.cpp driver/replay.cpp driver/rows.cpp driver/selection.cpp
+  driver/workers.cpp "${commit_source}")
 fusebench_target(bench_all)
 set_target_properties(bench_all PROPERTIES UNITY_BUILD ON)
 set_source_files_properties("${commit_source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

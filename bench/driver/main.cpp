@@ -10,8 +10,8 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "bench/driver/child.h"
 #include "bench/driver/commit.h"
+#include "bench/driver/launcher.h"
 #include "bench/driver/replay.h"
 #include "bench/driver/rows.h"
 #include "bench/driver/selection.h"
@@ -74,8 +74,7 @@ int exit_code(const std::vector<CaseResult>& results) {
   return kExitBadCall;
 }
 
-int measure(const std::vector<CaseResult>& cases, Report& report, const Workers& workers,
-            const Options& options) {
+int measure(const std::vector<CaseResult>& cases, Report& report, Workers& workers, const Options& options) {
   report.cases.clear();
   report.complete = cases.empty();
   write_report(options.report, report);
@@ -114,7 +113,7 @@ int run(const std::vector<std::string>& arguments) {
   start_google_benchmark(*options);
   catch_interruptions();
 
-  const Workers workers(arguments, *options);
+  Workers workers(arguments, *options);
   Report report = workers.list();
   describe_call(report.environment, arguments, *options);
   std::vector<CaseResult> cases = filter.apply(report.cases);

@@ -8,7 +8,6 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "bench/driver/child.h"
 #include "bench/driver/replay.h"
 #include "reports/json.h"
 #include "reports/summary.h"
@@ -57,34 +56,38 @@ void add_run(CaseResult& result, CaseResult later, int64_t number) {
 Workers::Workers(std::vector<std::string> arguments, Options options)
     : arguments_(std::move(arguments)), options_(std::move(options)) {}
 
-std::vector<std::string> Workers::command(bool python) const {
+std::vector<std::string> Workers::command(bool python, bool later) const {
   std::vector<std::string> words{own_folder() / "fusebench_worker"};
   if (python) {
     const std::string usual = fs::exists(FUSEBENCH_PYTHON) ? FUSEBENCH_PYTHON : "python3";
     words = {options_.python.empty() ? usual : options_.python, "-u", python_script()};
   }
   words.push_back(fmt::format("--channel={}", kChannelDescriptor));
+  if (later && !options_.check_only) words.emplace_back("--later-run");
   words.insert(words.end(), arguments_.begin(), arguments_.end());
   return words;
 }
 
-Report Workers::list() const {
+Launcher& Workers::launcher(bool python) {
+  std::optional<Launcher>& kept = python ? python_ : native_;
+  return kept ? *kept : kept.emplace(command(python, false));
+}
+
+Report Workers::list() {
   const double seconds = std::max(options_.timeout_seconds, kLeastListingSeconds);
-  const Outcome outcome = run_child(command(!options_.candidates.empty()), {seconds, seconds}, show_stage);
+  const Outcome outcome = launcher(!options_.candidates.empty()).run("", {seconds, seconds}, show_stage);
   if (outcome.report) return parse_report(*outcome.report);
   throw std::invalid_argument(outcome.refusal.value_or("cannot list the cases: " + outcome.ending));
 }
 
-CaseResult Workers::run_once(const CaseResult& planned, bool later, const std::string& label) const {
+CaseResult Workers::run_once(const CaseResult& planned, bool later, const std::string& label) {
   std::cerr << label << ' ' << planned.id << '\n';
-  auto words = command(!options_.problem.empty() ||
-                       (!options_.candidates.empty() && planned.candidate == kTorchCompile));
-  words.push_back("--case=" + planned.id);
-  // Left to choose, a worker would move to the CPU if an earlier case had left the GPU unusable.
-  if (options_.devices.empty()) words.push_back("--device=" + planned.device);
-  if (later && !options_.check_only) words.emplace_back("--later-run");
-  const Outcome outcome =
-      run_child(words, {options_.timeout_seconds, options_.compile_timeout_seconds}, show_stage);
+  const bool python =
+      !options_.problem.empty() || (!options_.candidates.empty() && planned.candidate == kTorchCompile);
+  const Deadlines deadlines{options_.timeout_seconds, options_.compile_timeout_seconds};
+  // Forked workers share the addresses of their libraries, which the runs of one case must not.
+  const Outcome outcome = later ? Launcher(command(python, true)).run(planned.id, deadlines, show_stage)
+                                : launcher(python).run(planned.id, deadlines, show_stage);
   show_stage("");
   if (outcome.report) return parse_report(*outcome.report).cases.at(0);
 
@@ -100,7 +103,7 @@ CaseResult Workers::run_once(const CaseResult& planned, bool later, const std::s
   return failed;
 }
 
-CaseResult Workers::run(const CaseResult& planned, const std::string& label) const {
+CaseResult Workers::run(const CaseResult& planned, const std::string& label) {
   const auto numbered = [&](int64_t number) {
     return options_.runs == 1 ? label : fmt::format("{} run {}/{}", label, number, options_.runs);
   };

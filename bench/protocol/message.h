@@ -1,10 +1,16 @@
-// What a worker tells the driver, on a descriptor of its own: candidates are free to print what they like.
-// A message is one byte for its kind, its text, and a zero byte.
+// What the driver and a worker say to each other.
+//
+// The driver starts a launcher, which is a worker's program with --channel, and writes one line to its
+// standard input for each worker that it wants: a case's id, or nothing for the list of cases. The answers
+// come on a descriptor of their own, since candidates are free to print what they like. Each is
+// kMessageStart, one byte for its kind, its text and kMessageEnd, so one that a kill cuts short is dropped.
 #pragma once
 
 namespace fusebench {
 
 inline constexpr int kChannelDescriptor = 3;
+inline constexpr char kMessageStart = '\2';
+inline constexpr char kMessageEnd = '\3';
 
 enum class Message : char {
   stage = 's',      // what the worker is doing now, to complete "while ..."
@@ -12,6 +18,7 @@ enum class Message : char {
   remark = 'm',     // for the user
   report = 'r',     // JSON: the list of cases, or the one case that was run
   refusal = 'x',    // why the call is bad
+  ended = 'e',      // from the launcher: the worker is gone, with this wait status
 };
 
 }  // namespace fusebench

@@ -120,7 +120,11 @@ int run(const std::vector<std::string>& arguments, py::handle host) {
       host.attr("begin_case")(planned.device, planned.precision, planned.set, planned.candidate);
     });
   };
+  const auto fork = [host](const std::string& case_id) {
+    return in_python(host, [&] { return host.attr("fork")(case_id).cast<pid_t>(); });
+  };
   const Host hooks{
+      .fork = fork,
       .add_to = add_to,
       .begin_case = begin_case,
       .between_calls = [host] { in_python(host, [&] { host.attr("between_calls")(); }); },

@@ -1,10 +1,8 @@
 #include "bench/worker/channel.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -12,10 +10,7 @@
 namespace fusebench::worker {
 
 Channel::Channel(int descriptor) : descriptor_(descriptor) {
-  if (descriptor_ < 0) return;
-  fcntl(descriptor_, F_SETFD, FD_CLOEXEC);
-  // The driver has put us in a process group of our own, and arranged for this signal when it dies.
-  if (getpgrp() == getpid()) std::signal(SIGHUP, [](int) { kill(0, SIGKILL); });
+  if (descriptor_ >= 0) fcntl(descriptor_, F_SETFD, FD_CLOEXEC);
 }
 
 void Channel::send(Message kind, std::string text) {
@@ -24,8 +19,8 @@ void Channel::send(Message kind, std::string text) {
     (kind == Message::report ? std::cout : std::cerr) << text << '\n';
     return;
   }
-  std::ranges::replace(text, '\0', ' ');
-  dprintf(descriptor_, "%c%s%c", static_cast<char>(kind), text.c_str(), '\0');
+  for (const char reserved : {'\0', kMessageStart, kMessageEnd}) std::ranges::replace(text, reserved, ' ');
+  dprintf(descriptor_, "%c%c%s%c", kMessageStart, static_cast<char>(kind), text.c_str(), kMessageEnd);
 }
 
 void Channel::resume() { send(Message::stage, stage_); }

@@ -9,7 +9,6 @@ namespace fusebench::worker {
 // The worker's end of its line to the driver. A worker started by hand has none, and prints instead.
 class Channel {
  public:
-  // With a descriptor, the worker and all that it starts also end when the driver does.
   explicit Channel(int descriptor);
 
   void send(Message kind, std::string text);

@@ -127,6 +127,11 @@ Cases plan_cases(const Registry& registry, size_t builtin_candidates, const Opti
 
 std::string base_shape(const CaseResult& planned) { return planned.shape.substr(0, planned.shape.find('+')); }
 
+std::string device_in(const std::string& id) {
+  const size_t start = id.find('/', id.find('/') + 1) + 1;
+  return id.substr(start, id.find('/', start) - start);
+}
+
 c10::Device device_of(const CaseResult& planned) {
   return planned.device == "cuda" ? c10::Device(c10::kCUDA, 0) : c10::Device(c10::kCPU);
 }

@@ -19,6 +19,9 @@ std::vector<CaseResult> plan_cases(const Registry& registry, size_t builtin_cand
 // The shape's own name: "documented" for "documented+batch=2".
 std::string base_shape(const CaseResult& planned);
 
+// The third part of a case's id.
+std::string device_in(const std::string& id);
+
 c10::Device device_of(const CaseResult& planned);
 
 }  // namespace fusebench::worker

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "bench/worker/fork_workers.h"
 #include "bench/worker/load_plugin.h"
 #include "bench/worker/machine.h"
 #include "bench/worker/plan.h"
@@ -16,9 +17,14 @@ namespace {
 
 void choose_device(Options& options, Channel& channel) {
   if (!options.devices.empty()) return;
+  // Left to choose, a worker would move to the CPU if an earlier case had left the GPU unusable.
+  if (!options.case_id.empty()) {
+    options.devices = {device_in(options.case_id)};
+    return;
+  }
   const auto reason = why_no_cuda();
   options.devices = {reason ? "cpu" : "cuda"};
-  if (reason && options.case_id.empty()) channel.send(Message::remark, "using the CPU: " + *reason);
+  if (reason) channel.send(Message::remark, "using the CPU: " + *reason);
 }
 
 Report serve(Options& options, const Host& host, Channel& channel) {
@@ -56,6 +62,7 @@ int run_worker(const std::vector<std::string>& arguments, const Host& host) {
   if (!options) return kExitOk;
   Channel channel(options->channel);
   try {
+    if (options->channel >= 0) options->case_id = fork_workers(channel, host.fork);
     const Report report = serve(*options, host, channel);
     channel.send(Message::report, to_json(report));
     const bool failed = !options->case_id.empty() && is_failure(report.cases.front().status);

@@ -1,6 +1,8 @@
 // The process that lists the cases, or checks and times one of them.
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,6 +15,8 @@ namespace fusebench::worker {
 
 // What a worker in another language adds to the C++ one.
 struct Host {
+  // Runs in the launcher, which may first import what the worker for that case will need.
+  std::function<pid_t(const std::string& case_id)> fork = [](auto&) { return ::fork(); };
   // Adds models and candidates, after the built-in ones if the flags leave those in.
   std::function<void(Registry&, const Options&, Channel&)> add_to = [](auto&...) {};
   std::function<void(const CaseResult&)> begin_case = [](auto&) {};
@@ -20,8 +24,8 @@ struct Host {
   std::function<void(CaseResult&)> end_case = [](auto&) {};
 };
 
-// `arguments` are bench_all's, and --case=ID to run that case instead of listing them all.
-// Returns an exit code with bench_all's meaning.
+// `arguments` are bench_all's, and --case=ID to run that case instead of listing them all. With
+// --channel, this process is a launcher. Returns an exit code with bench_all's meaning.
 int run_worker(const std::vector<std::string>& arguments, const Host& host = {});
 
 }  // namespace fusebench::worker

@@ -1,6 +1,3 @@
-if(NOT TARGET bench_all)
-  return()
-endif()
 add_library(fusebench_test_faults MODULE faults_plugin.cpp)
 fusebench_target(fusebench_test_faults)
 target_compile_options(fusebench_test_faults PRIVATE -O0)

@@ -40,12 +40,16 @@ Model twice_model() {
   while (true) pause();
 }
 
-// Leaves its own and a child's process ids in the working folder, for the test to look for afterwards.
+// Leaves its own, a child's and the launcher's process ids in the working folder, for the test to look for
+// afterwards.
 [[noreturn]] void signal_driver(int number) {
   const pid_t child = fork();
   if (child == 0) hang();
-  std::ofstream("pids") << getpid() << ' ' << child;
-  kill(getppid(), number);
+  std::ofstream("pids") << getpid() << ' ' << child << ' ' << getppid();
+  std::ifstream launcher("/proc/" + std::to_string(getppid()) + "/stat");
+  std::string skipped;
+  pid_t driver = 0;
+  if (launcher >> skipped >> skipped >> skipped >> driver) kill(driver, number);
   hang();
 }
 
@@ -107,6 +111,10 @@ FUSEBENCH_PLUGIN(registry) {
   add_after("exception", [] { throw std::runtime_error("no \"luck\", \xff today"); });
   add_after("out_of_memory", [] { at::empty({int64_t{1} << 48}); });
   add_after("second_run_crash", crash_unless_first_process);
+  add_after("kills_launcher", [] {
+    kill(getppid(), SIGKILL);
+    hang();
+  });
   add_after("chatty", [] { std::cout << "} not JSON\n"; });
   add("thrice", [](const Tensors& arguments) { return Tensors{at::mul(arguments[0], 3)}; });
   add("right", twice);

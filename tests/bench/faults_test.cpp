@@ -22,11 +22,12 @@ bool ends_soon(int pid) {
 }
 
 TEST_F(BenchAll, AFaultCostsOneCase) {
-  EXPECT_EQ(call_twice("segfault|abort|exit|exception|out_of_memory|right"), 1);
+  EXPECT_EQ(call_twice("segfault|abort|exit|exception|out_of_memory|kills_launcher|right"), 1);
   const std::vector<std::tuple<std::string, Status, std::string, std::string>> faults{
       {"segfault", Status::crashed, "crash", "signal 11"},
       {"abort", Status::crashed, "crash", "famous last words"},
       {"exit", Status::crashed, "crash", "exited with code 0"},
+      {"kills_launcher", Status::crashed, "crash", "signal 9"},
       {"exception", Status::error, "exception", "no \"luck\""},
       {"out_of_memory", Status::error, "exception", "alloc"}};
   for (const auto& [candidate, status, check, cause] : faults) {
@@ -39,9 +40,10 @@ TEST_F(BenchAll, AFaultCostsOneCase) {
 }
 
 TEST_F(BenchAll, AHangTimesOut) {
-  EXPECT_EQ(call_twice("hang", "--device=cpu --timeout=2"), 1);
+  EXPECT_EQ(call_twice("hang|right", "--device=cpu --checks=own --timeout=2"), 1);
   EXPECT_EQ(result("hang").status, Status::timeout);
   EXPECT_THAT(result("hang").findings, Contains(Says("timeout", "--timeout=2")));
+  EXPECT_EQ(result("right").status, Status::ok);
 }
 
 TEST_F(BenchAll, AFaultInALaterRunFailsTheCase) {
@@ -70,11 +72,12 @@ TEST_F(BenchAll, AnInterruptedOrKilledDriverLeavesAValidReportAndNoWorker) {
     EXPECT_FALSE(report().complete);
     ASSERT_THAT(report().cases, SizeIs(1));
     EXPECT_EQ(report().cases[0].status, Status::ok);
-    int worker = 0;
-    int its_child = 0;
-    ASSERT_TRUE(std::ifstream(file("pids")) >> worker >> its_child);
-    EXPECT_TRUE(ends_soon(worker));
-    EXPECT_TRUE(ends_soon(its_child));
+    std::ifstream pids(file("pids"));
+    for (const char* process : {"the worker", "its child", "the launcher"}) {
+      int pid = 0;
+      ASSERT_TRUE(pids >> pid);
+      EXPECT_TRUE(ends_soon(pid)) << process;
+    }
   }
 }
 

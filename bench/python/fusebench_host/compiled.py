@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,8 +13,6 @@ from .modules import Forward
 
 
 def compile_statically(function: Callable[..., Any]) -> Callable[..., Any]:
-    # A pool of compiler processes would still be starting while the first samples are taken.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     return torch.compile(function, dynamic=False)
 
 

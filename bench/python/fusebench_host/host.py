@@ -1,4 +1,4 @@
-"""The object that the C++ worker calls for everything that is Python's. One lives for one case."""
+"""The object that the C++ worker calls for everything that is Python's. Each worker has its own."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from .files import TORCH_COMPILE, ProblemFile, find_candidates, required, run_fi
 from .modules import Binding, Forward, as_function, slots_of
 from .parameters import pair_up
 from .patches import PatchGuard
+from .preload import preload
 from .reference import Reference
 
 HALF_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
@@ -34,6 +35,11 @@ class Host:
         # Read when the case ends.
         self.mode = ""
         self.doubt = ""
+
+    def fork(self, case_id: str) -> int:
+        if case_id:
+            preload(compiler=TORCH_COMPILE in case_id.split("/"))
+        return os.fork()
 
     def connect(
         self, say_compiling: Callable[[str], None], resume: Callable[[], None], seed: int, timed: bool

@@ -1,0 +1,143 @@
+#include "bench/driver/launcher.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <iostream>
+#include <utility>
+
+#include "bench/driver/process.h"
+#include "bench/protocol/message.h"
+
+namespace fusebench::driver {
+namespace {
+
+constexpr double kLoadingSeconds = 600;  // libtorch can take minutes to come from a network drive
+constexpr size_t kLastWordsBytes = 600;
+constexpr size_t kMostEchoedBytes = size_t{1} << 20;  // a candidate may print in every one of its calls
+
+std::atomic<int> caught_signal = 0;
+
+std::string describe_death(int status) {
+  if (WIFEXITED(status)) return fmt::format("exited with code {} and no result", WEXITSTATUS(status));
+  const int number = WTERMSIG(status);
+  return fmt::format("died of signal {} ({}{})", number, strsignal(number),
+                     number == SIGKILL ? ", perhaps out of memory" : "");
+}
+
+// Follows one worker.
+class Watch {
+ public:
+  Watch(Process& launcher, const Deadlines& deadlines,
+        const std::function<void(const std::string&)>& on_stage)
+      : launcher_(launcher),
+        on_stage_(on_stage),
+        running_{deadlines.running_seconds, fmt::format("--timeout={:g}", deadlines.running_seconds)},
+        compiling_{deadlines.compiling_seconds,
+                   fmt::format("--compile-timeout={:g}", deadlines.compiling_seconds)} {}
+
+  Outcome follow() {
+    auto then = std::chrono::steady_clock::now();
+    while (!status_ && !launcher_.has_exited() && caught_signal == 0 && !outcome_.timed_out) {
+      launcher_.wait_for_bytes();
+      const auto now = std::chrono::steady_clock::now();
+      clock_->seconds_left -= std::chrono::duration<double>(now - std::exchange(then, now)).count();
+      listen();
+      outcome_.timed_out = !status_ && clock_->seconds_left < 0;
+    }
+    const int status = status_ ? *status_ : launcher_.stop();
+    const std::string ending = outcome_.timed_out ? "passed " + clock_->name : describe_death(status);
+    listen();
+    outcome_.ending = fmt::format("the worker {} while {}", ending, stage_);
+    const size_t last = last_words_.find_last_not_of(" \n");
+    if (last != std::string::npos) outcome_.ending += "; it last printed: " + last_words_.substr(0, last + 1);
+    return outcome_;
+  }
+
+ private:
+  struct Clock {
+    double seconds_left;
+    std::string name;
+  };
+
+  void listen() {
+    const std::string printed = launcher_.take_printed();
+    if (echoed_ < kMostEchoedBytes) std::cerr << printed;
+    echoed_ += printed.size();
+    last_words_ += printed;
+    last_words_.erase(0, last_words_.size() - std::min(last_words_.size(), kLastWordsBytes));
+    for (const char byte : launcher_.take_sent()) {
+      if (byte == kMessageEnd && !message_.empty()) {
+        handle(static_cast<Message>(message_.front()), message_.substr(1));
+      }
+      message_ += byte;
+      if (byte == kMessageStart || byte == kMessageEnd) message_.clear();
+    }
+  }
+
+  void handle(Message kind, const std::string& text) {
+    switch (kind) {
+      case Message::stage:
+      case Message::compiling:
+        clock_ = kind == Message::compiling ? &compiling_ : &running_;
+        stage_ = text;
+        on_stage_(text);
+        break;
+      case Message::remark:
+        std::cerr << "bench_all: " << text << '\n';
+        break;
+      case Message::report:
+        outcome_.report = text;
+        break;
+      case Message::refusal:
+        outcome_.refusal = text;
+        break;
+      case Message::ended:
+        status_ = std::stoi(text);
+        break;
+    }
+  }
+
+  Process& launcher_;
+  const std::function<void(const std::string&)>& on_stage_;
+  Clock loading_{kLoadingSeconds, fmt::format("{:g} seconds", kLoadingSeconds)};
+  Clock running_;
+  Clock compiling_;
+  Clock* clock_ = &loading_;
+  Outcome outcome_;
+  std::optional<int> status_;
+  std::string message_;
+  std::string stage_ = "loading libtorch";
+  std::string last_words_;
+  size_t echoed_ = 0;
+};
+
+}  // namespace
+
+Launcher::Launcher(std::vector<std::string> command) : command_(std::move(command)) {}
+
+Launcher::~Launcher() = default;
+
+Outcome Launcher::run(const std::string& case_id, const Deadlines& deadlines,
+                      const std::function<void(const std::string&)>& on_stage) {
+  if (!process_ || process_->has_exited()) process_ = std::make_unique<Process>(command_);
+  process_->write_line(case_id);
+  return Watch(*process_, deadlines, on_stage).follow();
+}
+
+void catch_interruptions() {
+  const auto handler = [](int number) { caught_signal = number; };
+  std::signal(SIGINT, handler);
+  std::signal(SIGTERM, handler);
+  if (std::signal(SIGHUP, handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
+  std::signal(SIGCHLD, SIG_DFL);  // ignored, it would take the children's exit statuses with it
+}
+
+int interruption() { return caught_signal; }
+
+}  // namespace fusebench::driver

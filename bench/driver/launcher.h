@@ -1,0 +1,48 @@
+// The driver's hold on the process that forks workers, and on each worker from its start to its end.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusebench::driver {
+
+struct Deadlines {
+  double running_seconds = 0;
+  double compiling_seconds = 0;
+};
+
+struct Outcome {
+  std::optional<std::string> report;  // JSON
+  std::optional<std::string> refusal;
+  bool timed_out = false;
+  std::string ending;  // for want of either: how it ended, in which stage, and its last words
+};
+
+class Process;
+
+class Launcher {
+ public:
+  // `command` is started when the first worker is wanted, and again if it has died.
+  explicit Launcher(std::vector<std::string> command);
+  ~Launcher();
+
+  // Runs one worker, for that case or, given no id, for the list of cases. What it prints goes to our
+  // standard error, and so do its remarks. `on_stage` hears what it is doing.
+  Outcome run(const std::string& case_id, const Deadlines& deadlines,
+              const std::function<void(const std::string&)>& on_stage);
+
+ private:
+  std::vector<std::string> command_;
+  std::unique_ptr<Process> process_;
+};
+
+// From now on, Ctrl-C and the like end the running worker and set interruption().
+void catch_interruptions();
+
+// The signal's number, or 0.
+int interruption();
+
+}  // namespace fusebench::driver
