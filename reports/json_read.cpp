@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -43,7 +44,12 @@ void decode(const Json& json, const Place& place, bool& value) {
 }
 
 void decode(const Json& json, const Place& place, int64_t& value) {
-  place.expect(json.is_number_integer(), "an integer", json);
+  // JSON Schema counts 1.0 as an integer, and some tools rewrite 1 so.
+  const auto is_whole = [](double number) {
+    return number == std::trunc(number) && std::abs(number) < 0x1p63;
+  };
+  place.expect(json.is_number_integer() || (json.is_number_float() && is_whole(json.get<double>())),
+               "an integer", json);
   value = json.get<int64_t>();
 }
 

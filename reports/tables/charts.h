@@ -11,6 +11,8 @@ namespace fusebench::tables {
 
 using Cases = std::span<const CaseResult>;
 
+std::string full_name(const CaseResult& result);  // the problem and the candidate
+
 // A bar for each case, with its interval. A case that is not ok shows its status instead.
 std::string speedup_chart(Cases cases, std::string (*label)(const CaseResult&));
 

@@ -24,13 +24,14 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>fusebench results</title>
 <style>
-body { font: 14px/1.45 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 1400px; margin: 2em auto; padding: 0 1.5em; }
+body { font: 14px/1.45 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 1600px; margin: 2em auto; padding: 0 1.5em; }
 h2 { font-size: 1.2em; margin: 1.8em 0 0.5em; overflow-wrap: anywhere; }
 p { color: #57606a; margin: 0.5em 0; white-space: pre-wrap; overflow-wrap: anywhere; }
 .warning { color: #c62828; font-weight: 600; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 13px; }
 th, td { padding: 0.3em 0.6em; text-align: left; white-space: nowrap; border-bottom: 1px solid #dde1e6; }
+td:first-child { white-space: normal; overflow-wrap: anywhere; min-width: 16em; }
 th { border-bottom-color: #1f2328; }
 tbody tr:hover { background: #f3f5f7; }
 .number { text-align: right; }
@@ -53,7 +54,7 @@ std::string charts(const std::vector<CaseResult>& cases) {
   const std::string cut =
       rows.size() < cases.size() ? fmt::format("The first {} of {} cases.", rows.size(), cases.size()) : "";
   const std::vector<std::string> sweeps = sweep_charts(cases, kMaxSweeps);
-  return chart_section("speedups", "Speedups", speedup_chart(rows, problem_of), cut) +
+  return chart_section("speedups", "Speedups", speedup_chart(rows, full_name), cut) +
          chart_section("rooflines", "Rooflines", join(roofline_charts(cases), ""),
                        "The roof is a measured copy and a measured library product. Point at a dot for its "
                        "case. Models without a product have no operation count, and are left out.") +

@@ -66,9 +66,12 @@ std::string draw_roofline(const std::string& name, const Roofline& data) {
   const double copy = data.copy_rates.empty() ? 0 : median(data.copy_rates);
   const double matrix = data.matrix_rates.empty() ? 0 : median(data.matrix_rates);
   if (copy > 0 && matrix > 0) extent.push_back({matrix / copy, matrix});
-  Plane plane(extent, "Roofline: " + name, "operations per byte moved", "TFLOP/s");
-  const auto roof = [&](Point from, Point to, const std::string& label) {
-    plane.svg.polyline({plane.pixel(from), plane.pixel(to)}, plane.palette.colour(label));
+  std::string title = "Roofline: " + name;
+  if (copy > 0) title += fmt::format("; copy {:.0f} GB/s", copy * 1e3);
+  if (matrix > 0) title += fmt::format("; matrix {:.3g} TFLOP/s", matrix);
+  Plane plane(extent, title, "operations per byte moved", "TFLOP/s");
+  const auto roof = [&](Point from, Point to) {
+    plane.svg.polyline({plane.pixel(from), plane.pixel(to)}, kInk);
   };
   const double ridge = copy == 0     ? plane.x.low
                        : matrix == 0 ? std::min(plane.x.high, plane.y.high / copy)
@@ -79,9 +82,9 @@ std::string draw_roofline(const std::string& name, const Roofline& data) {
   }
   if (copy > 0) {
     const double foot = std::max(plane.x.low, plane.y.low / copy);
-    roof({foot, foot * copy}, {ridge, ridge * copy}, fmt::format("copy, {:.0f} GB/s", copy * 1e3));
+    roof({foot, foot * copy}, {ridge, ridge * copy});
   }
-  if (matrix > 0) roof({ridge, matrix}, {plane.x.high, matrix}, fmt::format("matrix, {:.3g}", matrix));
+  if (matrix > 0) roof({ridge, matrix}, {plane.x.high, matrix});
   return plane.finish();
 }
 

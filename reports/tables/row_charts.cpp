@@ -25,8 +25,6 @@ double label_width(Cases cases, std::string (*label)(const CaseResult&)) {
   return std::min(20 + 6.7 * static_cast<double>(letters), 620.0);
 }
 
-std::string full_name(const CaseResult& result) { return problem_of(result) + " " + result.candidate; }
-
 // In percent of their median, at evenly spaced ranks: a strip of these looks like one of all the samples.
 std::vector<double> deviations(const CaseResult& result, std::vector<double> Run::*side) {
   std::vector<double> samples;
@@ -48,6 +46,8 @@ void draw_strip(Svg& svg, const Axis& x, double y, const std::vector<double>& ma
 }
 
 }  // namespace
+
+std::string full_name(const CaseResult& result) { return problem_of(result) + " " + result.candidate; }
 
 std::string speedup_chart(Cases cases, std::string (*label)(const CaseResult&)) {
   if (std::ranges::none_of(cases, [](const CaseResult& c) { return c.speedup.has_value(); })) return "";

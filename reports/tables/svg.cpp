@@ -64,7 +64,8 @@ std::string_view Palette::colour(const std::string& name) {
 }
 
 Svg::Svg(double width, double height, std::string_view title)
-    : out_(
+    : width_(width),
+      out_(
           fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
                       R"(viewBox="0 0 {0:.0f} {1:.0f}" role="img" aria-label="{2}" font-family="sans-serif" )"
                       R"(font-size="12"><rect width="100%" height="100%" fill="#fff"/>)"
@@ -117,9 +118,11 @@ void Svg::y_grid(const Axis& y, double left, double right, std::string_view titl
 
 void Svg::legend(Point at, Palette palette) {
   for (const std::string& name : palette.names()) {
+    const double end = at.x + 32 + kLetterWidth * static_cast<double>(name.size());
+    if (end > width_) return text(at, "…");
     box({at.x, at.y - 5}, {at.x + 10, at.y + 5}, palette.colour(name));
     text({at.x + 15, at.y}, name);
-    at.x += 32 + kLetterWidth * static_cast<double>(name.size());
+    at.x = end;
   }
 }
 

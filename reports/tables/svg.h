@@ -56,11 +56,12 @@ class Svg {
   // Grid lines across the other axis, with their values and a title.
   void x_grid(const Axis& x, double top, double bottom, std::string_view title, std::string_view unit = "");
   void y_grid(const Axis& y, double left, double right, std::string_view title);
-  void legend(Point at, Palette palette);
+  void legend(Point at, Palette palette);  // as many names as fit
 
   [[nodiscard]] std::string finish() const { return out_ + "</svg>\n"; }
 
  private:
+  double width_;
   std::string out_;
 };
 

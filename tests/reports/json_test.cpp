@@ -41,6 +41,14 @@ TEST(Json, IgnoresUnknownKeysAndAByteOrderMark) {
             1);
 }
 
+TEST(Json, AnIntegerMayHaveAPoint) {
+  EXPECT_EQ(parse_environment(R"({"device_name": "", "threads": 16.0})").threads, 16);
+  for (const std::string threads : {"1.5", "1e30"}) {
+    EXPECT_THAT(thrown_by([&] { parse_environment(R"({"device_name": "", "threads": )" + threads + "}"); }),
+                HasSubstr("at $.threads: expected an integer"));
+  }
+}
+
 TEST(Json, NamesWhatIsAmissAndWhere) {
   EXPECT_THAT(refusal_of(""), HasSubstr("empty"));
   EXPECT_THAT(refusal_of("{\"schema_version\": 1,\n\"cases\": ["),

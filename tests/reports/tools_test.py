@@ -57,12 +57,15 @@ def recorded(candidate="fused"):
 
 
 def varied():
-    """With a sweep, and a wrong case that claims a speedup and whose names need escaping everywhere."""
+    """With a sweep, many candidates, and a wrong case that claims a speedup and has awkward names."""
     report = recorded()
     first = report["cases"][0]
     for batch, case in enumerate(report["cases"][:3], start=1):
         shape = f"small+batch={batch}"
         report["cases"].append({**case, "id": shape, "model": first["model"], "shape": shape})
+    for sample in range(8):
+        name = f"level_2_problem_63_sample_{sample}"
+        report["cases"].append({**report["cases"][-1], "id": name, "candidate": name})
     finding = {"check": "accuracy", "message": AWKWARD}
     wrong = {"status": "wrong", "findings": [finding], "speedup": {"value": 9, "low": 8, "high": 10}}
     report["cases"].append({**first, "id": AWKWARD, "model": AWKWARD, **wrong})
