@@ -40,7 +40,8 @@ cudaError_t launch_pass(const Pass& pass, int64_t count, typename Pass::Result* 
                         cudaStream_t stream) {
   // Not <<<>>> and cudaGetLastError, which would swallow the error of a candidate's unchecked launch.
   void* arguments[] = {const_cast<Pass*>(&pass), &count, &partial};
-  return cudaLaunchKernel(pass_kernel<Pass>, kCudaBlocks, kThreads, arguments, 0, stream);
+  const auto* kernel = reinterpret_cast<const void*>(&pass_kernel<Pass>);
+  return cudaLaunchKernel(kernel, kCudaBlocks, kThreads, arguments, 0, stream);
 }
 
 template cudaError_t launch_pass(const PoisonPass&, int64_t, NoResult*, cudaStream_t);
