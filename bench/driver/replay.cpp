@@ -29,7 +29,8 @@ std::string replay_command(const std::string& program, const Options& options, c
 
   for (const std::string& plugin : options.plugins) add("plugin", anywhere(plugin));
   add_changed("problem", anywhere(options.problem), "");
-  for (const std::string& candidate : options.candidates) add("candidate", anywhere(candidate));
+  for (const std::string& candidate : options.candidates)
+    add("candidate", options.problem.empty() ? candidate : anywhere(candidate));
   add_changed("python", options.python, "");
   add("device", planned.device);
   add("shapes", planned.shape.substr(0, planned.shape.find('+')));

@@ -75,15 +75,16 @@ Launcher& Workers::launcher(bool python) {
 
 Report Workers::list() {
   const double seconds = std::max(options_.timeout_seconds, kLeastListingSeconds);
-  const Outcome outcome = launcher(!options_.candidates.empty()).run("", {seconds, seconds}, show_stage);
+  const Outcome outcome = launcher(!options_.problem.empty() || options_.has_candidate(kTorchCompile))
+                              .run("", {seconds, seconds}, show_stage);
   if (outcome.report) return parse_report(*outcome.report);
   throw std::invalid_argument(outcome.refusal.value_or("cannot list the cases: " + outcome.ending));
 }
 
 CaseResult Workers::run_once(const CaseResult& planned, bool later, const std::string& label) {
   std::cerr << label << ' ' << planned.id << '\n';
-  const bool python =
-      !options_.problem.empty() || (!options_.candidates.empty() && planned.candidate == kTorchCompile);
+  const bool python = !options_.problem.empty() ||
+                      (options_.has_candidate(kTorchCompile) && planned.candidate == kTorchCompile);
   const Deadlines deadlines{options_.timeout_seconds, options_.compile_timeout_seconds};
   // Forked workers share the addresses of their libraries, which the runs of one case must not.
   const Outcome outcome = later ? Launcher(command(python, true)).run(planned.id, deadlines, show_stage)

@@ -49,7 +49,8 @@ void add_case_flags(CLI::App& app, Options& options, RawFlags& raw) {
   add_text(app, "--problem", options.problem, "FILE.py",
            "A KernelBench-style problem, in place of the built-in models")
       ->check(CLI::ExistingFile.description(""));
-  add_list(app, "--candidate", options.candidates, "FILE.py|FOLDER|torch.compile", "Python candidates");
+  add_list(app, "--candidate", options.candidates, "FILE.py|FOLDER|torch.compile|reference",
+           "Files need a --problem; reference is for the C++ models");
 }
 
 void add_run_flags(CLI::App& app, Options& options, RawFlags& raw) {
@@ -155,9 +156,9 @@ void check_combination(const Options& options) {
     throw std::invalid_argument("--problem replaces the C++ models, so it cannot be combined with --plugin");
   }
   for (const std::string& candidate : options.candidates) {
-    if (options.problem.empty() && candidate != kTorchCompile) {
+    if (options.problem.empty() && candidate != kTorchCompile && candidate != kReference) {
       throw std::invalid_argument("--candidate=" + candidate +
-                                  " needs a --problem; only torch.compile does not");
+                                  " needs a --problem; only torch.compile and reference do not");
     }
   }
   for (const std::string& flag : options.other_benchmark_flags) {
@@ -183,6 +184,8 @@ Words for_cli11(const Words& arguments) {
 }  // namespace
 
 bool Options::has_check(std::string_view name) const { return std::ranges::count(checks, name) > 0; }
+
+bool Options::has_candidate(std::string_view name) const { return std::ranges::count(candidates, name) > 0; }
 
 std::optional<Options> parse_options(const Words& arguments) {
   Options options;

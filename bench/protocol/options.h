@@ -17,6 +17,7 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadCall = 2;
 
 inline constexpr std::string_view kTorchCompile = "torch.compile";
+inline constexpr std::string_view kReference = "reference";  // as a candidate, it shows the timer's bias
 
 // How long one run samples.
 struct Budget {
@@ -65,6 +66,7 @@ struct Options {
   int channel = -1;        // the descriptor on which the driver listens
 
   bool has_check(std::string_view name) const;
+  bool has_candidate(std::string_view name) const;
 };
 
 // Returns nothing after printing --help or --version. Throws std::invalid_argument for a bad call.

@@ -24,7 +24,8 @@ double typical_ms(Device& device, const CacheState& cache, const Call& call, dou
     cache.restore();
     times.push_back(device.time(call, head_start_ms).ms);
   }
-  return median(times);
+  // Other work on a CPU only ever slows a sample, and often most of so few.
+  return device.torch_device().is_cuda() ? median(times) : std::ranges::min(times);
 }
 
 double copy_gb_per_s(Device& device, double bytes, bool cold) {

@@ -33,6 +33,9 @@ Report serve(Options& options, const Host& host, Channel& channel) {
   if (options.problem.empty()) register_builtins(registry);
   const size_t builtin_candidates = registry.candidates().size();
   for (const std::string& plugin : options.plugins) load_plugin(plugin, registry);
+  if (options.has_candidate(kReference)) {
+    for (const Model& model : registry.models()) registry.add(reference_candidate(model));
+  }
   host.add_to(registry, options, channel);
   choose_device(options, channel);
 

@@ -91,6 +91,11 @@ TEST_F(BenchAll, ReportsTheEngineTheWorkAndThePeakMemory) {
   EXPECT_THAT(right.notes, Contains(Says("checks", "nothing was checked")));
 }
 
+TEST_F(BenchAll, TheReferenceCanBeItsOwnCandidate) {
+  ASSERT_EQ(call_twice("reference", "--device=cpu --candidate=reference"), 0) << err_;
+  EXPECT_THAT(result("reference").runs, SizeIs(1));
+}
+
 TEST_F(BenchAll, ACaseThatCannotRunIsSkippedWithTheReason) {
   EXPECT_EQ(call_twice("right", "--device=cpu --set=rows=0,1000000000000"), 2);
   const auto cases = report().cases;

@@ -8,8 +8,13 @@ import os
 from contextlib import suppress
 from functools import cache
 
-FOR_EVERY_CASE = ["torch._dynamo", "torch.utils.flop_counter"]
-FOR_THE_COMPILER = ["torch._inductor.compile_fx", "torch.utils.cpp_extension"]
+FOR_EVERY_CASE = ["torch._dynamo", "torch.utils.flop_counter", "sympy.tensor.tensor"]
+FOR_THE_COMPILER = [
+    "torch._inductor.compile_fx",
+    "torch._inductor.choices",
+    "torch.distributed.tensor.experimental",
+    "torch.export._trace",
+]
 # They hash all of torch's and Triton's sources, for the keys of the compiler's caches, and keep the result.
 SOURCE_HASHES = {"torch._inductor.codecache": "torch_key", "torch._inductor.runtime.triton_compat": "triton_key"}
 
