@@ -7,8 +7,8 @@ target_link_libraries(fusebench_cpu PRIVATE fusebench_torch)
 target_compile_options(fusebench_cpu PRIVATE ${OpenMP_CXX_FLAGS} -fno-trapping-math -fno-math-errno)
 
 # Plain arithmetic, so that it is built and tested without CUDA too.
-add_library(fusebench_conv_plan OBJECT cuda/sm90_conv_plan.cpp)
-fusebench_target(fusebench_conv_plan HOT)
+add_library(fusebench_plans OBJECT cuda/sm90_conv_plan.cpp cuda/sm90_gemm_choice.cpp)
+fusebench_target(fusebench_plans HOT)
 
 add_library(fusebench_ops SHARED
   ops/arguments.cpp ops/call.cpp ops/catalogue.cpp ops/compute.cpp ops/fused.cpp ops/lowering.cpp
@@ -27,7 +27,8 @@ if(FUSEBENCH_HAS_CUDA)
   fusebench_target(fusebench_cuda HOT)
   target_compile_options(fusebench_cuda PRIVATE ${FUSEBENCH_PORTABLE_CUDA})
 
-  add_library(fusebench_sm90 OBJECT cuda/sm90_conv.cu cuda/sm90_gemm.cu cuda/sm90_tensor_map.cpp)
+  add_library(fusebench_sm90 OBJECT cuda/sm90_conv.cu cuda/sm90_gemm_direct.cu cuda/sm90_gemm_split.cu
+    cuda/sm90_tensor_map.cpp)
   fusebench_target(fusebench_sm90 HOT)
   target_link_libraries(fusebench_sm90 PRIVATE CUDA::cudart)
   target_compile_definitions(fusebench_sm90 PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
@@ -35,5 +36,5 @@ if(FUSEBENCH_HAS_CUDA)
   target_compile_definitions(fusebench_cuda PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
 
   target_sources(fusebench_ops PRIVATE ops/cuda_engines.cpp $<TARGET_OBJECTS:fusebench_cuda>
-    $<TARGET_OBJECTS:fusebench_sm90> $<TARGET_OBJECTS:fusebench_conv_plan>)
+    $<TARGET_OBJECTS:fusebench_sm90> $<TARGET_OBJECTS:fusebench_plans>)
 endif()

@@ -8,12 +8,9 @@ namespace {
 using epilogue::ceil_div;
 using epilogue::Compute;
 
-#ifndef PW_THREADS
-#define PW_THREADS 256
-#define PW_VECTORS 2
-#endif
-constexpr int kThreads = PW_THREADS;
-constexpr int kVectors = PW_VECTORS;
+// Large blocks of one vector a thread keep the addresses in flight close together, which DRAM rewards.
+constexpr int kThreads = 1024;
+constexpr int kVectors = 1;
 
 template <class T>
 struct Arguments {

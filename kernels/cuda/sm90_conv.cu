@@ -181,8 +181,8 @@ void run(const Conv& conv, Products products, void* scratch, const Target& targe
     case Products::Split:
       return launch<Products::Split>(conv, scratch, target);
 #endif
-    case Products::Scaled:
-      return launch<Products::Scaled>(conv, scratch, target);
+    case Products::Tf32:
+      return launch<Products::Tf32>(conv, scratch, target);
   }
 }
 

@@ -10,17 +10,10 @@
 
 #include <optional>
 
+#include "kernels/cuda/sm90_products.h"
 #include "kernels/epilogue/pass.h"
 
 namespace fusebench::cuda::sm90 {
-
-// What the tensor cores are fed.
-enum class Products : int32_t {
-  Float16,
-  BFloat16,
-  Scaled,  // float32 tensors as scaled FP16, which has TF32's precision
-  Split,   // float32 tensors as high and low FP16 parts, for FP32's precision
-};
 
 // An ordinary convolution has stride 1 and a transposed one stride 2. Tensors are dense NCHW.
 struct ConvShape {

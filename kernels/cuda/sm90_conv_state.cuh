@@ -9,7 +9,7 @@ namespace fusebench::cuda::sm90 {
 template <Products kProducts>
 struct ConvTraits {
   static constexpr bool kSplit = kProducts == Products::Split;
-  static constexpr bool kScaled = kSplit || kProducts == Products::Scaled;
+  static constexpr bool kScaled = kSplit || kProducts == Products::Tf32;
   using Operand = std::conditional_t<kProducts == Products::BFloat16, __nv_bfloat16, __half>;
   using Element = std::conditional_t<kScaled, float, Operand>;
   using Bits = std::conditional_t<kScaled, uint32_t, uint16_t>;

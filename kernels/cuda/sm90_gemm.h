@@ -1,31 +1,30 @@
-// output = epilogue(x w^T) at FP32 accuracy on Hopper's tensor cores.
+// output = epilogue(x w^T) in one kernel, on Hopper's tensor cores.
 #pragma once
 
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/sm90_products.h"
 #include "kernels/epilogue/pass.h"
 
 namespace fusebench::cuda::sm90 {
 
+// No size may be 0, and sm90_gemm_choice.h has the upper limits.
 struct Gemm {
   int64_t batch, features, depth;
-  // Row-major, starting on 16 bytes, with rows a multiple of 4 elements apart.
-  const float* x;  // batch x depth
+  // Row-major, with every row starting on 16 bytes.
+  const void* x;  // batch x depth
   int64_t x_stride;
-  const float* weight;  // features x depth
+  const void* weight;  // features x depth
   int64_t weight_stride;
-  float* output;  // batch x features, dense
+  void* output;  // batch x features, dense
   epilogue::Epilogue epilogue;
 };
 
-constexpr int kGemmTile = 128;
-constexpr int kGemmDepthStep = 64;
-// The copy engine's coordinates are 32 bits wide.
-constexpr int64_t kGemmMaxSize = int64_t{1} << 29;
+// At FP32 accuracy. A pair of multiprocessors computes 128 samples x 256 features, 64 of K at a step.
+int64_t split_scratch_bytes(const Gemm& gemm);
+void run_split(const Gemm& gemm, void* scratch, const Target& target);
 
-// About the size of x.
-int64_t scratch_bytes(const Gemm& gemm);
-
-// Every size must be from 1 to kGemmMaxSize.
-void run(const Gemm& gemm, void* scratch, const Target& target);
+// At any other precision, for an even number of features. A pair computes 256 samples x 256 features, 128
+// bytes of K at a step.
+void run_direct(const Gemm& gemm, Products products, const Target& target);
 
 }  // namespace fusebench::cuda::sm90

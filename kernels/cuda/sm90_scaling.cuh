@@ -5,7 +5,7 @@
 // the lost bits could show, are recomputed without tensor cores; so are those that are not finite.
 #pragma once
 
-#include "kernels/cuda/sm90_ptx.cuh"
+#include "kernels/cuda/sm90_wgmma.cuh"
 
 namespace fusebench::cuda::sm90 {
 

@@ -3,13 +3,13 @@
 
 #include <cuda.h>
 
-#include <cstdint>
+#include "kernels/cuda/sm90_products.h"
 
 namespace fusebench::cuda::sm90 {
 
 struct TiledMatrix {
   const void* data;
-  int element_bytes;  // 2 or 4
+  Products products;  // What it is read for: for Tf32 the copy rounds, which the tensor cores would not.
   int64_t rows, columns, row_stride;
   int box_rows;
 };

@@ -3,10 +3,9 @@
 #include <ATen/Context.h>
 #include <c10/cuda/CUDAStream.h>
 
-#include <algorithm>
-
 #include "kernels/cuda/sm90_conv.h"
 #include "kernels/cuda/sm90_gemm.h"
+#include "kernels/cuda/sm90_gemm_choice.h"
 #include "kernels/ops/arguments.h"
 #include "kernels/ops/aten.h"
 #include "kernels/ops/lowering.h"
@@ -15,7 +14,6 @@ namespace fusebench::ops {
 namespace {
 
 namespace sm90 = cuda::sm90;
-using epilogue::ceil_div;
 using epilogue::round_up;
 
 int device_attribute(cudaDeviceAttr attribute, const at::Tensor& tensor) {
@@ -39,9 +37,15 @@ at::Tensor scratch_like(const at::Tensor& tensor, int64_t bytes) {
   return at::empty({bytes}, tensor.options().dtype(at::kByte));
 }
 
+sm90::Products products_for(const Layer& layer, const at::Tensor& x) {
+  if (x.scalar_type() == at::kHalf) return sm90::Products::Float16;
+  if (x.scalar_type() == at::kBFloat16) return sm90::Products::BFloat16;
+  return allows_tf32(layer) ? sm90::Products::Tf32 : sm90::Products::Split;
+}
+
 bool has_aligned_rows(const at::Tensor& matrix) {
-  return matrix.stride(1) == 1 && matrix.stride(0) % 4 == 0 && matrix.stride(0) >= matrix.size(1) &&
-         reinterpret_cast<uintptr_t>(matrix.const_data_ptr()) % 16 == 0;
+  return matrix.stride(1) == 1 && matrix.stride(0) * matrix.element_size() % 16 == 0 &&
+         matrix.stride(0) >= matrix.size(1) && reinterpret_cast<uintptr_t>(matrix.const_data_ptr()) % 16 == 0;
 }
 
 at::Tensor with_aligned_rows(const at::Tensor& matrix) {
@@ -55,42 +59,34 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
   return aligned;
 }
 
-// Compares two rough times in microseconds, from rates measured on an H100. The engine's tiles are large and
-// do not share K, so it loses where they are too few to fill the GPU.
-bool split_gemm_pays(const at::Tensor& x, const at::Tensor& weight, int multiprocessors) {
-  const int64_t batch = x.size(0);
-  const int64_t features = weight.size(0);
-  const int64_t depth = x.size(1);
-  // With few terms FP32's own error is below that of splitting.
-  if (depth < 256 || std::max({batch, features, depth}) > sm90::kGemmMaxSize) return false;
-  const int64_t tiles = ceil_div(batch, sm90::kGemmTile) * round_up(ceil_div(features, sm90::kGemmTile), 2);
-  const int64_t steps = ceil_div(tiles, multiprocessors) * (ceil_div(depth, sm90::kGemmDepthStep) + 4);
-  const int64_t copied =
-      x.numel() * (has_aligned_rows(x) ? 1 : 2) + (has_aligned_rows(weight) ? 0 : weight.numel());
-  const double engine = 20 + 1.1 * static_cast<double>(steps) + static_cast<double>(copied) / 2e5;
-  const double library =
-      5 + static_cast<double>(weight.numel()) * std::max(static_cast<double>(batch) / 25e6, 1 / 7e5);
-  return engine < library;
-}
-
-std::optional<EngineResult> split_gemm(const Layer& layer, const Stages& stages, const Operands& operands,
-                                       const cuda::Target& target) {
+std::optional<EngineResult> matrix_product(const Layer& layer, const Stages& stages, const Operands& operands,
+                                           const cuda::Target& target) {
+  const sm90::Products products = products_for(layer, operands.x);
   const at::Tensor flat = operands.x.reshape({-1, operands.x.size(-1)});
-  if (!split_gemm_pays(flat, operands.weight, target.multiprocessors)) return std::nullopt;
+  const sm90::GemmShape shape{.batch = flat.size(0),
+                              .features = operands.weight.size(0),
+                              .depth = flat.size(1),
+                              .x_aligned = has_aligned_rows(flat),
+                              .weight_aligned = has_aligned_rows(operands.weight)};
+  if (!sm90::gemm_pays(shape, products, target.multiprocessors)) return std::nullopt;
   const at::Tensor x = with_aligned_rows(flat);
   const at::Tensor weight = with_aligned_rows(operands.weight);
   const at::Tensor output = empty_output(layer, operands);
-  const sm90::Gemm gemm{.batch = x.size(0),
-                        .features = weight.size(0),
-                        .depth = x.size(1),
-                        .x = x.const_data_ptr<float>(),
+  const sm90::Gemm gemm{.batch = shape.batch,
+                        .features = shape.features,
+                        .depth = shape.depth,
+                        .x = x.const_data_ptr(),
                         .x_stride = x.stride(0),
-                        .weight = weight.const_data_ptr<float>(),
+                        .weight = weight.const_data_ptr(),
                         .weight_stride = weight.stride(0),
-                        .output = output.mutable_data_ptr<float>(),
+                        .output = output.mutable_data_ptr(),
                         .epilogue = make_epilogue(stages, operands.bias, operands.parameter)};
-  const at::Tensor scratch = scratch_like(x, scratch_bytes(gemm));
-  sm90::run(gemm, scratch.mutable_data_ptr(), target);
+  if (products != sm90::Products::Split) {
+    sm90::run_direct(gemm, products, target);
+    return EngineResult{output, "sm90_gemm"};
+  }
+  const at::Tensor scratch = scratch_like(x, sm90::split_scratch_bytes(gemm));
+  sm90::run_split(gemm, scratch.mutable_data_ptr(), target);
   return EngineResult{output, "sm90_split_gemm"};
 }
 
@@ -102,10 +98,7 @@ std::optional<EngineResult> implicit_gemm(const Layer& layer, const Stages& stag
   if (layer.stride != Layer::Pair{stride, stride} ||
       output_format(layer, operands) != at::MemoryFormat::Contiguous)
     return std::nullopt;
-  auto products = allows_tf32(layer) ? sm90::Products::Scaled : sm90::Products::Split;
-  if (operands.x.scalar_type() == at::kHalf) products = sm90::Products::Float16;
-  if (operands.x.scalar_type() == at::kBFloat16) products = sm90::Products::BFloat16;
-
+  const sm90::Products products = products_for(layer, operands.x);
   const c10::SymDimVector symbolic_sizes = output_sizes(layer, operands);
   const at::IntArrayRef sizes = c10::asIntArrayRefUnchecked(symbolic_sizes).slice(symbolic_sizes.size() - 3);
   const auto plan = sm90::plan_convolution({.transposed = transposed,
@@ -143,10 +136,7 @@ std::optional<EngineResult> run_single_kernel(const Layer& layer, const Stages& 
   if (!hopper || x.scalar_type() == at::kDouble || x.numel() == 0 || operands.weight.numel() == 0)
     return std::nullopt;
   const cuda::Target target{current_stream(), device_attribute(cudaDevAttrMultiProcessorCount, x)};
-  if (layer.is_convolution()) return implicit_gemm(layer, stages, operands, target);
-  if (x.scalar_type() == at::kFloat && !allows_tf32(layer))
-    return split_gemm(layer, stages, operands, target);
-  return std::nullopt;
+  return (layer.is_convolution() ? implicit_gemm : matrix_product)(layer, stages, operands, target);
 }
 
 }  // namespace fusebench::ops

@@ -8,11 +8,8 @@
 // on the tensor cores: while one multiplies 64 of K, the other adds its last product to its FP32 total (the
 // tensor cores truncate as they add) and splits its next weights. The tensor cores bound it, or at a batch of
 // 128 the reading of the weights.
-#include <algorithm>
-#include <cmath>
-
-#include "kernels/cuda/sm90_gemm.h"
-#include "kernels/cuda/sm90_gemm_split.cuh"
+#include "kernels/cuda/sm90_gemm_split_rows.cuh"
+#include "kernels/cuda/sm90_gemm_tiles.cuh"
 #include "kernels/cuda/sm90_tensor_map.h"
 
 namespace fusebench::cuda::sm90 {
@@ -21,13 +18,12 @@ namespace {
 using epilogue::ceil_div;
 using epilogue::round_up;
 
-constexpr int kTile = kGemmTile;
-constexpr int kStep = kGemmDepthStep;
+constexpr int kTile = 128;
+constexpr int kStep = 64;
 constexpr int kWeightSlots = 4;
 constexpr int kXSlots = 3;
 constexpr int kConsumerWarps = 8;
 constexpr int kThreads = 3 * kWarpgroup;
-constexpr int kBandTiles = 8;
 constexpr int kFirstTurnBarrier = 1;
 
 struct Shared {
@@ -38,34 +34,20 @@ struct Shared {
 
 struct Arguments {
   CUtensorMap weight_map, x_map;
+  TileGrid<kTile, 2 * kTile> tiles;
   const float* x;
   const float* weight;
-  const float* x_unscale;
+  const RowScale* x_scales;
   float* output;
   int64_t x_stride, weight_stride;
-  int batch, features, depth;
-  int steps, batch_tiles, feature_pairs;
-  float doubt_factor;
+  int batch, features, depth, steps;
   epilogue::ChannelValues channel;
   epilogue::Chain<float> chain;
 };
 
-struct Tile {
-  int first_sample, first_feature;
-};
-
-// Visits this block's tiles. Clusters that run together cover a band of a few batch tiles, so that what they
-// read is shared through L2.
 template <class Visitor>
 __device__ __forceinline__ void for_each_tile(const Arguments& args, const Visitor& visit) {
-  const int per_band = kBandTiles * args.feature_pairs;
-  for (int index = blockIdx.x / 2; index < args.batch_tiles * args.feature_pairs; index += gridDim.x / 2) {
-    const int band_start = index / per_band * kBandTiles;
-    const int band_tiles = min(kBandTiles, args.batch_tiles - band_start);
-    const int in_band = index % per_band;
-    visit(Tile{(band_start + in_band % band_tiles) * kTile,
-               (in_band / band_tiles * 2 + static_cast<int>(blockIdx.x % 2)) * kTile});
-  }
+  args.tiles.for_each([&](Tile pair) { visit(Tile{pair.first_sample, pair.first_feature + rank_in_cluster() * kTile}); });
 }
 
 __device__ __forceinline__ void feed_weights(const Arguments& args, Shared& shared) {
@@ -85,7 +67,7 @@ __device__ __forceinline__ void feed_weights(const Arguments& args, Shared& shar
 
 // One block of the cluster fetches the high parts for both, the other the low parts.
 __device__ __forceinline__ void feed_x(const Arguments& args, Shared& shared) {
-  const int part = blockIdx.x % 2;
+  const int part = rank_in_cluster();
   RingCursor ring;
   for_each_tile(args, [&](Tile tile) {
     for (int step = 0; step < args.steps; ++step, ring.advance(kXSlots)) {
@@ -104,20 +86,27 @@ struct WeightRow {
   int shift;
   // Over all steps so far:
   int least_shift = 127;
-  bool wide = false;
+  int wide_steps = 0;
 
   __device__ __forceinline__ void load(const Shared& shared, int slot, int row) {
-    Range range;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
-      for (const float value : {values[i].x, values[i].y, values[i].z, values[i].w}) range.include(value);
+    for (int i = 0; i < 4; ++i) values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
+  }
+
+  __device__ __forceinline__ void choose_scale() {
+    Range range;
+    float largest = 0;  // NaN may slip past: it spoils the sum, which is then recomputed.
+#pragma unroll
+    for (const float4& quad : values) {
+      largest = fmaxf(largest, fmaxf(fmaxf(fabsf(quad.x), fabsf(quad.y)), fmaxf(fabsf(quad.z), fabsf(quad.w))));
+      for (const float value : {quad.x, quad.y, quad.z, quad.w}) range.include(value);
     }
-    range.largest = max(range.largest, __shfl_xor_sync(kAllLanes, range.largest, 1));
-    range.largest = max(range.largest, __shfl_xor_sync(kAllLanes, range.largest, 2));
+    largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 1));
+    largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 2));
+    range.largest = __float_as_uint(largest) * 2;
     shift = range.shift();
     least_shift = min(least_shift, shift);
-    wide |= range.is_wide(shift, kSplitFloorExponent);
+    wide_steps += range.is_wide(shift, kSplitFloorExponent) ? 1 : 0;
   }
 };
 
@@ -125,13 +114,16 @@ struct WeightRow {
 __device__ __forceinline__ float exact_product(const Arguments& args, int sample, int feature) {
   const float* x = args.x + sample * args.x_stride;
   const float* weight = args.weight + feature * args.weight_stride;
+  const int lane = threadIdx.x % kWarp;
   float4 sums{};
-#pragma unroll 4
-  for (int k = threadIdx.x % kWarp * 4; k < args.depth; k += kWarp * 4) {
-    const float4 a = load_quad(x, k, args.depth);
-    const float4 b = load_quad(weight, k, args.depth);
+  // The rest of the cluster waits for this warp, so keep many loads in flight.
+#pragma unroll 8
+  for (int quad = lane; quad < args.depth / 4; quad += kWarp) {
+    const float4 a = __ldg(reinterpret_cast<const float4*>(x) + quad);
+    const float4 b = __ldg(reinterpret_cast<const float4*>(weight) + quad);
     sums = {fmaf(a.x, b.x, sums.x), fmaf(a.y, b.y, sums.y), fmaf(a.z, b.z, sums.z), fmaf(a.w, b.w, sums.w)};
   }
+  if (const int k = args.depth / 4 * 4 + lane; k < args.depth) sums.x = fmaf(x[k], weight[k], sums.x);
   float sum = (sums.x + sums.y) + (sums.z + sums.w);
   for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
   return sum;
@@ -144,15 +136,16 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
   constexpr int kBatch = 16;
   const auto sample_offset = [](int i) { return i / 4 * 8 + i % 2; };
   const auto half = [](int i) { return i / 2 % 2; };
-  float bias[2], parameter[2], doubt_below[2];
-  bool wide[2];
+  float bias[2], parameter[2], unit[2], doubt[2];
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
     const int feature = min(first_feature + 8 * h, args.features - 1);
     bias[h] = args.channel.bias_of<float>(feature);
     parameter[h] = args.channel.parameter_of<float>(feature);
-    doubt_below[h] = args.doubt_factor * power_of_two(-rows[h].least_shift);
-    wide[h] = (__ballot_sync(kAllLanes, rows[h].wide) >> (threadIdx.x % kWarp / 4 * 4) & 0xFU) != 0;
+    unit[h] = power_of_two(-rows[h].least_shift);
+    int wide_steps = rows[h].wide_steps + __shfl_xor_sync(kAllLanes, rows[h].wide_steps, 1);
+    wide_steps += __shfl_xor_sync(kAllLanes, wide_steps, 2);
+    doubt[h] = split_doubt(16.0F * static_cast<float>(wide_steps));
   }
 
 #pragma unroll 1
@@ -164,11 +157,11 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
     uint32_t in_doubt = 0;
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      const float unscale = args.x_unscale[first_sample + sample_offset(i)];
-      const float least = (wide[half(i)] && unscale != 0) || unscale < 0 ? doubt_below[half(i)] : 0.0F;
+      const RowScale x = args.x_scales[first_sample + sample_offset(i)];
+      const float least = x.unscale == 0 ? 0.0F : (doubt[half(i)] + x.doubt) * unit[half(i)];
       const bool trusted = fabsf(total[i]) >= least && fabsf(total[i]) < INFINITY;
       if (!trusted && inside(i)) in_doubt |= 1U << i;
-      values[i] = total[i] * fabsf(unscale);
+      values[i] = total[i] * x.unscale;
     }
     while (const uint32_t lanes = __ballot_sync(kAllLanes, in_doubt != 0)) {
       const int owner = __ffs(lanes) - 1;
@@ -213,12 +206,16 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
       shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
       rows[0].load(shared, weight_ring.slot, row);
       rows[1].load(shared, weight_ring.slot, row + 8);
+    };
+    const auto choose_scales = [&] {
+      for (WeightRow& weights : rows) weights.choose_scale();
       __syncwarp();
       if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
       weight_ring.advance(kWeightSlots);
     };
 
     load_weights();
+    choose_scales();
     for (int step = 0; step < args.steps; ++step, x_ring.advance(kXSlots)) {
       uint32_t high[4][4], low[4][4];
       float unscale[2];
@@ -239,6 +236,9 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
 #pragma unroll
       for (int i = 0; i < 16; ++i) asm volatile("" : "+r"(high[i / 4][i % 4]), "+r"(low[i / 4][i % 4]));
 
+#ifndef LATE_LOAD
+      if (step + 1 < args.steps) load_weights();
+#endif
       const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
       const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
       shared.x_full[x_ring.slot].wait(x_ring.parity);
@@ -259,7 +259,10 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
       named_barrier_arrive(other_turn, 2 * kWarpgroup);
 #endif
 
+#ifdef LATE_LOAD
       if (step + 1 < args.steps) load_weights();
+#endif
+      if (step + 1 < args.steps) choose_scales();
       wgmma_wait(product);
       if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
 #pragma unroll
@@ -295,12 +298,11 @@ __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
       wait_for_previous_kernel();
       feed_x(args, shared);
     }
-    // A block must outlive its partner's signals to it.
-    cluster_sync();
+    leave_cluster();
   } else {
     claim_registers<232>();
     consume(args, shared, warp);
-    cluster_sync();
+    leave_cluster();
   }
 }
 
@@ -310,42 +312,38 @@ int64_t parts_bytes(const Gemm& gemm) {
 
 }  // namespace
 
-int64_t scratch_bytes(const Gemm& gemm) {
-  return parts_bytes(gemm) + round_up(gemm.batch, kTile) * sizeof(float);
+int64_t split_scratch_bytes(const Gemm& gemm) {
+  return parts_bytes(gemm) + round_up(gemm.batch, kTile) * sizeof(RowScale);
 }
 
-void run(const Gemm& gemm, void* scratch, const Target& target) {
+void run_split(const Gemm& gemm, void* scratch, const Target& target) {
   const SplitRows x{.parts = static_cast<__half*>(scratch),
-                    .unscale = reinterpret_cast<float*>(static_cast<char*>(scratch) + parts_bytes(gemm)),
+                    .scales = reinterpret_cast<RowScale*>(static_cast<char*>(scratch) + parts_bytes(gemm)),
                     .padded_depth = round_up(gemm.depth, kStep)};
-  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(gemm.x, gemm.x_stride,
+  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(static_cast<const float*>(gemm.x), gemm.x_stride,
                                                                                      gemm.depth, x);
   check_launch("splitting x");
 
   const Arguments args{
       .weight_map =
-          make_tensor_map({gemm.weight, sizeof(float), gemm.features, gemm.depth, gemm.weight_stride, kTile}),
+          make_tensor_map({gemm.weight, Products::Split, gemm.features, gemm.depth, gemm.weight_stride, kTile}),
       .x_map =
-          make_tensor_map({x.parts, sizeof(__half), 2 * gemm.batch, x.padded_depth, x.padded_depth, kTile}),
-      .x = gemm.x,
-      .weight = gemm.weight,
-      .x_unscale = x.unscale,
-      .output = gemm.output,
+          make_tensor_map({x.parts, Products::Float16, 2 * gemm.batch, x.padded_depth, x.padded_depth, kTile}),
+      .tiles = decltype(args.tiles)(gemm),
+      .x = static_cast<const float*>(gemm.x),
+      .weight = static_cast<const float*>(gemm.weight),
+      .x_scales = x.scales,
+      .output = static_cast<float*>(gemm.output),
       .x_stride = gemm.x_stride,
       .weight_stride = gemm.weight_stride,
       .batch = static_cast<int>(gemm.batch),
       .features = static_cast<int>(gemm.features),
       .depth = static_cast<int>(gemm.depth),
       .steps = static_cast<int>(x.padded_depth / kStep),
-      .batch_tiles = static_cast<int>(ceil_div(gemm.batch, kTile)),
-      .feature_pairs = static_cast<int>(ceil_div(gemm.features, 2 * kTile)),
-      // Each wide term is off by at most 2^-25 * 2^15; their sum is to stay below 2^-22 of the result.
-      .doubt_factor = 0x1p12F * std::sqrt(static_cast<float>(gemm.depth)),
       .channel = gemm.epilogue.channel,
       .chain = gemm.epilogue.chain.to<float>()};
-  const int clusters = std::min(args.batch_tiles * args.feature_pairs, target.multiprocessors / 2);
   allow_all_shared_memory(split_gemm);
-  check(launch_overlapped(split_gemm, 2 * clusters, kThreads, sizeof(Shared), target.stream, args),
+  check(launch_overlapped(split_gemm, args.tiles.blocks(target), kThreads, sizeof(Shared), target.stream, args),
         "split GEMM");
 }
 

@@ -6,9 +6,18 @@
 
 namespace fusebench::cuda::sm90 {
 
+// Each term with a value below the floor is off by at most 2^-25 * 2^15. Returns the scaled sum below which
+// that many such errors could come to more than 2^-22 of it.
+__device__ __forceinline__ float split_doubt(float terms) { return 0x1p12F * sqrtf(terms); }
+
+struct alignas(8) RowScale {
+  float unscale;  // 0 if the row is all zeros.
+  float doubt;
+};
+
 struct SplitRows {
-  __half* parts;   // All high rows, then all low rows.
-  float* unscale;  // Per row, the inverse of its scale; negated if the row is wide, and 0 if it is all zeros.
+  __half* parts;  // All high rows, then all low rows.
+  RowScale* scales;
   int64_t padded_depth;
 };
 
@@ -35,11 +44,13 @@ __global__ void __launch_bounds__(kSplitThreads)
     const float4 quad = load_quad(row, k, depth);
     for (const float value : {quad.x, quad.y, quad.z, quad.w}) range.include(value);
   }
+  const Range mine = range;
   range = across_warps(range, per_warp, threadIdx.x / kWarp, kSplitThreads / kWarp, 0);
   const int shift = range.shift();
+  const int wide_threads = __syncthreads_count(mine.is_wide(shift, kSplitFloorExponent));
   if (threadIdx.x == 0) {
-    const float unscale = range.largest == 0 ? 0.0F : power_of_two(-shift);
-    out.unscale[blockIdx.x] = range.is_wide(shift, kSplitFloorExponent) ? -unscale : unscale;
+    const auto wide_terms = static_cast<float>(wide_threads * 4 * epilogue::ceil_div(depth, kSplitThreads * 4));
+    out.scales[blockIdx.x] = {range.largest == 0 ? 0.0F : power_of_two(-shift), split_doubt(wide_terms)};
   }
 
   auto* high = reinterpret_cast<uint32_t*>(out.parts + blockIdx.x * out.padded_depth);

@@ -1,0 +1,19 @@
+// The precisions that the Hopper engines multiply in.
+#pragma once
+
+#include <cstdint>
+
+namespace fusebench::cuda::sm90 {
+
+enum class Products : int32_t {
+  Float16,
+  BFloat16,
+  Tf32,   // float32 tensors, rounded to 11 significant bits
+  Split,  // float32 tensors as high and low FP16 parts, for FP32's precision
+};
+
+constexpr int element_bytes(Products products) {
+  return products == Products::Float16 || products == Products::BFloat16 ? 2 : 4;
+}
+
+}  // namespace fusebench::cuda::sm90

@@ -1,0 +1,89 @@
+// Each stage and its derivative against libtorch in float64, over the whole range of float32.
+#include "tests/kernels/support.h"
+
+namespace fusebench::ops {
+namespace {
+
+using at::Tensor;
+
+struct StageCase {
+  const char* name;
+  Stage stage;
+  Tensor (*exact)(const Tensor&);
+};
+
+// libtorch's own GELUs cancel for negative arguments even in float64, so they are written without that.
+const StageCase kStageCases[] = {
+    {"add", {Op::Add, 0.5}, [](const Tensor& x) { return x + 0.5; }},
+    {"multiply", {Op::Multiply, -1.5}, [](const Tensor& x) { return x * -1.5; }},
+    {"detached_residual", {Op::DetachedResidual, 0.5}, [](const Tensor& x) { return x * 0.5 + x.detach(); }},
+    {"clamp", {Op::Clamp, -1, 2}, [](const Tensor& x) { return at::clamp(x, -1, 2); }},
+    {"hardtanh", {Op::Hardtanh, -1, 2}, [](const Tensor& x) { return at::hardtanh(x, -1, 2); }},
+    {"relu", {Op::Relu}, [](const Tensor& x) { return at::relu(x); }},
+    {"leaky_relu", {Op::LeakyRelu, 0.01}, [](const Tensor& x) { return at::leaky_relu(x, 0.01); }},
+    {"minimum", {Op::Minimum, 2}, [](const Tensor& x) { return at::minimum(x, at::full_like(x, 2)); }},
+    {"sigmoid", {Op::Sigmoid}, [](const Tensor& x) { return at::sigmoid(x); }},
+    {"sigmoid_residual",
+     {Op::SigmoidResidual, -0.25},
+     [](const Tensor& x) { return at::sigmoid(x) * -0.25 + x; }},
+    {"swish", {Op::Swish}, [](const Tensor& x) { return x * at::sigmoid(x); }},
+    {"tanh", {Op::Tanh}, [](const Tensor& x) { return at::tanh(x); }},
+    {"gelu", {Op::Gelu}, [](const Tensor& x) { return 0.5 * x * at::erfc(-x / std::sqrt(2.0)); }},
+    {"gelu_tanh",
+     {Op::GeluTanh},
+     [](const Tensor& x) { return x * at::sigmoid(std::sqrt(8 / M_PI) * (x + 0.044715 * x.pow(3))); }},
+    {"elu", {Op::Elu, 1.5, 0.75}, [](const Tensor& x) { return 0.75 * at::elu(x, 1.5); }},
+    {"hardsigmoid", {Op::Hardsigmoid}, [](const Tensor& x) { return at::hardsigmoid(x); }},
+    {"clamped_hardswish",
+     {Op::ClampedHardswish},
+     [](const Tensor& x) { return x * at::clamp((x + 3) / 6, 0, 1); }},
+    {"softplus", {Op::Softplus}, [](const Tensor& x) { return at::softplus(x); }},
+    {"softsign", {Op::Softsign}, [](const Tensor& x) { return x / (1 + x.abs()); }},
+    {"mish", {Op::Mish}, [](const Tensor& x) { return at::mish(x); }},
+};
+
+Tensor whole_range() {
+  const Tensor magnitudes =
+      at::cat({at::logspace(-126, 127, 4000, 2), at::linspace(0, 110, 8000), at::arange(0.0, 4.0, 0.5)});
+  return at::cat({magnitudes, -magnitudes});
+}
+
+using StagesTest = OnDevice;
+FUSEBENCH_ON_EACH_DEVICE(StagesTest);
+
+TEST_P(StagesTest, ValuesAreWithinAFewUnitsInTheLastPlace) {
+  const Tensor x = at::cat({whole_range(), at::tensor({INFINITY, -INFINITY, NAN})});
+  for (const StageCase& test : kStageCases) {
+    const Tensor exact = test.exact(x.to(at::kDouble));
+    // In the GELUs' tails, rounding the argument of the exponential is amplified by its size.
+    const bool gelu = test.stage.op == Op::Gelu || test.stage.op == Op::GeluTanh;
+    const Tensor units = gelu ? 6 + 2 * x.clamp(-15, 0).pow(2) : at::full_like(x, 4);
+    const double floor = test.stage.op == Op::SigmoidResidual ? 0x1p-24 : 0x1p-140;
+    EXPECT_TRUE(is_within(fused({}, {test.stage}, {x.to(GetParam())}).cpu(), exact,
+                          exact.abs() * units * 0x1p-23 + floor))
+        << test.name;
+  }
+}
+
+TEST_P(StagesTest, DerivativesMatchAutogradAtKinksToo) {
+  for (const StageCase& test : kStageCases) {
+    const Tensor x = whole_range().to(GetParam()).requires_grad_();
+    const Tensor wide = whole_range().to(at::kDouble).requires_grad_();
+    fused({}, {test.stage}, {x}).sum().backward();
+    test.exact(wide).sum().backward();
+    EXPECT_TRUE(is_within(x.grad().cpu(), wide.grad(), at::full_like(wide, 0x1p-20))) << test.name;
+  }
+}
+
+TEST_P(StagesTest, Float64KeepsItsPrecision) {
+  const Tensor x = at::linspace(-30, 30, 2001, at::kDouble);
+  for (const StageCase& test : kStageCases) {
+    const Tensor exact = test.exact(x);
+    EXPECT_TRUE(
+        is_within(fused({}, {test.stage}, {x.to(GetParam())}).cpu(), exact, exact.abs() * 1e-12 + 1e-15))
+        << test.name;
+  }
+}
+
+}  // namespace
+}  // namespace fusebench::ops
