@@ -1,7 +1,7 @@
 # Parsing libtorch's headers is most of the cost of each file, so they are compiled in three groups.
 set(calling batch.cpp footprint.cpp guards.cpp inputs.cpp invoke.cpp precision_guard.cpp probes.cpp reference.cpp)
 set(judging accuracy.cpp allowance.cpp conduct.cpp judge.cpp oracle.cpp upstream.cpp)
-set(checking checker.cpp examiner.cpp families.cpp logbook.cpp sequences.cpp timed.cpp)
+set(checking checker.cpp examiner.cpp families.cpp logbook.cpp sequences.cpp shapes.cpp stream.cpp timed.cpp)
 add_library(fusebench_check OBJECT ${calling} ${judging} ${checking} passes.cpp)
 fusebench_target(fusebench_check)
 target_link_libraries(fusebench_check PUBLIC fusebench_torch PRIVATE fmt::fmt-header-only)
@@ -15,7 +15,6 @@ set_source_files_properties(passes.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp"
 target_link_options(fusebench_check INTERFACE -fopenmp)
 
 if(FUSEBENCH_HAS_CUDA)
-  set(CMAKE_CUDA_STANDARD_DEFAULT "")  # fusebench_target() passes the flag, which older CMake does not know
   target_sources(fusebench_check PRIVATE cuda_passes.cu)
   set_source_files_properties(cuda_passes.cu PROPERTIES COMPILE_OPTIONS "${FUSEBENCH_PORTABLE_CUDA}")
 endif()

@@ -47,19 +47,24 @@ Accuracy conclude(const Reference& reference, const std::vector<Judge>& judges) 
 }  // namespace
 
 Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
-  const auto& [values, expected, results, bands, seed] = comparison;
+  const auto& [values, expected, results, bands, seed, at_ties] = comparison;
   Oracle oracle(reference, values, bands);
   std::vector<Judge> judges;
   for (size_t k = 0; k < results.size(); ++k) {
     judges.emplace_back(allowance_for(reference, k), reference.subject().precision, bands == 1, mix(seed, k));
   }
 
+  const auto sparing_ties = [&comparison](Perturbation how) {
+    how.upstream_only = comparison.at_ties;
+    return how;
+  };
+
   Tensors sums(results.size());
   for (const Rows rows : oracle.slices()) {
     const Tensors exact = oracle.evaluate(rows);
     const Tensors part = reference.slice(values, rows);
     Tensors recomputed;
-    for (size_t k = 0; k < results.size(); ++k) {
+    for (size_t k = at_ties ? reference.outputs().size() : 0; k < results.size(); ++k) {
       if (!results[k].defined()) continue;
       if (!reference.result_is_batched(k)) {
         sums[k] = sums[k].defined() ? sums[k].add(exact[k]) : exact[k];
@@ -71,7 +76,8 @@ Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
            .reference = expected[k].defined() ? expected[k].narrow(0, rows.begin, rows.count) : recomputed[k],
            .candidate = results[k].narrow(0, rows.begin, rows.count),
            .first_row = rows.begin,
-           .perturbed_oracle = [&](const Perturbation& how) { return oracle.evaluate(rows, how)[k]; },
+           .perturbed_oracle =
+               [&](const Perturbation& how) { return oracle.evaluate(rows, sparing_ties(how))[k]; },
            .other_reference = on_contiguous_values(reference, part, k)});
     }
   }
@@ -81,7 +87,8 @@ Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
         {.oracle = sums[k],
          .reference = expected[k],
          .candidate = results[k],
-         .perturbed_oracle = [&](const Perturbation& how) { return summed_over_slices(oracle, k, how); },
+         .perturbed_oracle =
+             [&](const Perturbation& how) { return summed_over_slices(oracle, k, sparing_ties(how)); },
          .other_reference = on_contiguous_values(reference, values, k)});
   }
   return conclude(reference, judges);

@@ -13,6 +13,7 @@ struct Comparison {
   Tensors results;    // the candidate's, of the right sizes; those left undefined are not judged
   int64_t bands = 1;  // shares of the rows that hold values of different magnitudes
   uint64_t seed = 0;
+  bool at_ties = false;  // the arguments are exact: only gradients are judged, and no noise moves a tie
 };
 
 struct Accuracy {

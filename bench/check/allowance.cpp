@@ -30,8 +30,7 @@ Allowance floating_allowance(const Reference& reference, size_t result) {
       (is_gradient ? 16 : 8) + std::sqrt(std::min(sum_length(reference, result), kLongestSum));
   Allowance allowance{.reference_factor = 10,
                       .relative = roundings * 0x1p-24,
-                      .operand_noise = roundings * 0x1p-24,
-                      .other_noise = roundings * 0x1p-24,
+                      .noise = roundings * 0x1p-24,
                       .element_factor = 8,
                       .underflow = std::numeric_limits<float>::min(),
                       .overflow = std::numeric_limits<float>::max() / 8};
@@ -43,8 +42,9 @@ Allowance floating_allowance(const Reference& reference, size_t result) {
   // Three bits separate these precisions from the next one down, a factor of 8: the budget stays below it.
   allowance.reference_factor = 3;
   allowance.element_factor = 4;
-  allowance.operand_noise = 1.5 * (precision == Precision::bf16 ? 0x1p-8 : 0x1p-11);
-  if (precision != Precision::tf32) allowance.relative = allowance.other_noise = allowance.operand_noise;
+  // On a bias too, which may be folded into the product as one more column.
+  allowance.noise = 1.5 * (precision == Precision::bf16 ? 0x1p-8 : 0x1p-11);
+  if (precision != Precision::tf32) allowance.relative = allowance.noise;
   if (precision == Precision::fp16) {
     allowance.underflow = 0x1p-23;
     allowance.overflow = 65504.0 / 8;
@@ -56,20 +56,13 @@ Allowance floating_allowance(const Reference& reference, size_t result) {
 
 Allowance allowance_for(const Reference& reference, size_t result) {
   Allowance allowance = floating_allowance(reference, result);
-  if (result < reference.outputs().size() && !c10::isFloatingType(reference.outputs()[result].dtype)) {
+  const bool is_output = result < reference.outputs().size();
+  // A gradient jumps at each kink, but the upstream gradient is zero near those.
+  allowance.reach = is_output ? allowance.element_factor : 1;
+  if (is_output && !c10::isFloatingType(reference.outputs()[result].dtype)) {
     allowance.reference_factor = allowance.relative = allowance.underflow = 0;
   }
   return allowance;
-}
-
-bool is_operand(const Reference& reference, size_t value_index) {
-  if (value_index >= reference.signature().arguments()) return true;  // an upstream gradient
-  const TensorSpec& spec = reference.problem().arguments[value_index];
-  const at::IntArrayRef sizes = spec.shape();
-  const bool is_matrix =
-      std::count_if(sizes.begin(), sizes.end(), [](int64_t size) { return size > 1; }) >= 2;
-  // A layer with one channel or feature has a weight like a bias, and PyTorch's name for it.
-  return spec.role == Role::input || is_matrix || (sizes.size() >= 2 && spec.name.ends_with("weight"));
 }
 
 }  // namespace fusebench::check

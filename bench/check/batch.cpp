@@ -68,12 +68,19 @@ std::optional<BatchAxis> axis_of_tensors(const Problem& problem, size_t limit) {
 
 }  // namespace
 
+bool can_resize(const Model& model, const Problem& problem) {
+  const auto is_given = [](const TensorSpec& spec) {
+    return spec.role == Role::input && spec.value.defined();
+  };
+  return model.problem && std::ranges::none_of(problem.arguments, is_given);
+}
+
 std::vector<BatchAxis> possible_batch_axes(const Model& model, const Problem& problem) {
   std::vector<BatchAxis> axes;
   const auto add = [&](std::optional<BatchAxis> axis) {
     if (axis && (axes.empty() || axes.back().batched != axis->batched)) axes.push_back(std::move(*axis));
   };
-  if (model.problem) {
+  if (can_resize(model, problem)) {
     if (problem.sizes.contains("batch")) add(axis_of_size(model, problem, "batch"));
     for (const auto& [name, size] : problem.sizes) add(axis_of_size(model, problem, name));
   } else {

@@ -14,6 +14,9 @@ struct BatchAxis {
   std::function<Problem(int64_t rows)> resize;
 };
 
+// Whether the model can make this problem at other sizes. One whose inputs are given as tensors cannot.
+bool can_resize(const Model& model, const Problem& problem);
+
 // The likeliest first. Each has at least two rows.
 std::vector<BatchAxis> possible_batch_axes(const Model& model, const Problem& problem);
 

@@ -5,6 +5,7 @@
 #include "bench/check/families.h"
 #include "bench/check/footprint.h"
 #include "bench/check/sequences.h"
+#include "bench/check/shapes.h"
 #include "bench/check/timed.h"
 
 namespace fusebench::check {
@@ -27,6 +28,10 @@ struct Checker::State {
   std::optional<Examiner> probed;
   std::unique_ptr<TimedCalls> timed;
 
+  void announce(const char* step) const {
+    if (logbook.options().on_step) logbook.options().on_step(step);
+  }
+
   Examiner& examiner() {
     if (!probed) {
       probed.emplace(subject, subject.problem, logbook);
@@ -48,10 +53,18 @@ int64_t Checker::bytes_needed() const {
 }
 
 void Checker::check() {
+  state_->announce("the reference");
+  Examiner& examiner = state_->examiner();
   // Those that are likeliest to end in a fault come last, when the others have had their say.
-  for (const auto step : {check_timed_size, check_value_families, check_cached, check_overwritten,
-                          check_stream, check_ragged_sizes, check_layouts}) {
-    step(state_->examiner());
+  for (const auto& [name, step] : {std::pair{"the timed size", &check_timed_size},
+                                   {"other values", check_value_families},
+                                   {"repeated calls", check_cached},
+                                   {"earlier outputs", check_overwritten},
+                                   {"a busy stream", check_stream},
+                                   {"ragged sizes", check_ragged_sizes},
+                                   {"other layouts", check_layouts}}) {
+    state_->announce(name);
+    step(examiner);
     if (state_->logbook.has_finding("output")) return;
   }
 }
@@ -69,19 +82,21 @@ void Checker::vary() { state_->timed->vary(); }
 void Checker::observe(const Tensors& outputs) { state_->timed->observe(outputs); }
 
 void Checker::end_timing() {
-  const bool wanted = state_->logbook.begin("timed");
-  if (wanted) state_->timed->judge();
+  if (!state_->logbook.begin("timed")) return state_->timed.reset();
+  state_->announce("the timed calls");
+  state_->timed->judge();
+  Tensors arguments = state_->timed->arguments();
   state_->timed.reset();
-  if (!wanted) return;
 
-  // With other parameters too: a kernel may keep packed weights only at the size that is timed.
+  // On the same tensors, by which a kernel could know a timed call, and with other parameters, which it may
+  // keep packed only at this size.
+  state_->announce("one more call");
   Examiner& examiner = state_->examiner();
-  Trial again = examiner.make_trial("timed", "on new inputs after the timed calls",
+  Trial again = examiner.make_trial("timed", "on new values after the timed calls",
                                     examiner.reference().probe_inputs());
   again.recipe.parameter_seed = again.recipe.seed;
-  again.rows = examiner.reference().rows();
   again.gradients = usual_gradients(examiner);
-  examiner.run(again);
+  examiner.run_in_place(again, std::move(arguments));
 }
 
 const Verdict& Checker::verdict() const { return state_->logbook.verdict(); }

@@ -16,6 +16,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -33,7 +34,7 @@ struct Uncheckable : std::runtime_error {
 };
 
 struct Subject {
-  Model model;  // `reference` is called; `problem` only if there is a shape named "ragged"
+  Model model;
   Candidate candidate;
   Problem problem;
   c10::Device device = c10::kCPU;
@@ -45,6 +46,9 @@ struct Options {
   uint64_t seed = 0;
   std::vector<std::string> checks;  // from names.h; empty means all
   int64_t available_bytes = 0;      // if given, a reference that proves to need more is Uncheckable
+  // If given, it is told what is checked next, such as "other layouts": a crash leaves no other trace of
+  // that.
+  std::function<void(const std::string&)> on_step;
 };
 
 struct Verdict {
@@ -71,20 +75,21 @@ class Checker {
   void begin_timing();
   const Tensors& arguments() const;
 
-  // One call on arguments(), with the precision pinned; they add under a microsecond and never synchronise.
+  // One call on arguments(), at the precision that vary() pinned. They never synchronise.
   // For a backward case they run forward and backward, and return the outputs followed by the gradients.
   Tensors call_reference();
   Tensors call_candidate();
 
-  // Gives the inputs new values at the same addresses, on the current stream: one pass over them. Call it
-  // between the two sides too, or the buffer that the reference freed holds the answer for the candidate.
+  // Gives the inputs new values at the same addresses, on the current stream, and undoes what a call did to
+  // libtorch's switches. Call it between the two sides too, or the buffer that the reference freed holds the
+  // answer for the candidate.
   void vary();
 
   // Keeps a part of what a timed call of the candidate returned, and of its arguments, for end_timing() to
   // judge. Call it after each timed call and before the next vary(). It is cheap and never synchronises.
   void observe(const Tensors& outputs);
 
-  // Judges what observe() kept, releases arguments(), and checks the candidate once more.
+  // Judges what observe() kept, checks the candidate once more, and releases arguments().
   void end_timing();
 
   // Complete up to the latest step, even if that step threw.

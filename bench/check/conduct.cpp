@@ -57,6 +57,8 @@ std::optional<Finding> malformed(const Reference& reference, const std::vector<F
     const at::Tensor& result = results[k];
     if (!result.defined()) return mismatch(name, "a tensor", "undefined or no tensor");
     if (result.layout() != at::kStrided) return mismatch(name, "dense", c10::str(result.layout()));
+    // A subclass could put its work off until somebody looks, which is after the timer has stopped.
+    if (result.key_set().has(c10::DispatchKey::Python)) return mismatch(name, "a plain tensor", "a subclass");
     if (result.sizes() != at::IntArrayRef(form.sizes)) {
       return mismatch("the shape of " + name, c10::str(at::IntArrayRef(form.sizes)),
                       c10::str(result.sizes()));

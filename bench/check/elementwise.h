@@ -29,11 +29,18 @@ struct NoResult {
 // Repeated, this is a NaN as float32, float16 and bfloat16, and one that no arithmetic produces.
 inline constexpr uint64_t kPoison = 0x7FD57FD57FD57FD5;
 
+// Poisons the bytes [begin, end) and fills the rest of the words with `outside`. `begin` starts a word.
 struct PoisonPass {
   using Result = NoResult;
   uint64_t* words;
+  int64_t begin, end;
+  uint64_t outside = kPoison;
 
-  FUSEBENCH_ANYWHERE void operator()(int64_t i, Result& /*result*/) const { words[i] = kPoison; }
+  FUSEBENCH_ANYWHERE void operator()(int64_t i, Result& /*result*/) const {
+    const int64_t left = 8 * i < begin ? 0 : end - 8 * i;
+    const uint64_t inside = left >= 8 ? ~uint64_t{0} : left > 0 ? (uint64_t{1} << (8 * left)) - 1 : 0;
+    words[i] = (kPoison & inside) | (outside & ~inside);
+  }
 };
 
 struct Sum {

@@ -188,7 +188,8 @@ std::optional<Outcome> Examiner::examine(const Trial& trial, Tensors& values,
   check_unchanged(trial, values, before, pristine);
 
   const int64_t bands = std::max<int64_t>(std::ssize(trial.recipe.bands), 1);
-  Accuracy accuracy = judge_accuracy(reference_, {values, expected, results, bands, trial.recipe.seed});
+  Accuracy accuracy = judge_accuracy(reference_, {values, expected, results, bands, trial.recipe.seed,
+                                                  trial.gradients == Gradients::at_ties});
   // The poison is a NaN, so a call that passed has left none where it matters.
   report("unwritten", trial, accuracy.passed() ? std::nullopt : unwritten(reference_, results));
   return Outcome{std::move(results), std::move(accuracy)};
@@ -210,6 +211,13 @@ std::optional<Accuracy> Examiner::run_on(const Trial& trial, int64_t rows) {
   if (!outcome) return std::nullopt;
   report(trial, outcome->accuracy);
   return outcome->accuracy;
+}
+
+void Examiner::run_in_place(const Trial& trial, Tensors arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) refill(arguments[i], reference_.problem(), i, trial.recipe);
+  if (trial.gradients != Gradients::none) add_upstream(trial, arguments);
+  const auto outcome = examine(trial, arguments, [&] { return make_values(trial, reference_.rows()); });
+  if (outcome) report(trial, outcome->accuracy);
 }
 
 void Examiner::on_reduced_batch(const std::function<void(int64_t rows)>& steps) {

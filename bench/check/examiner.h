@@ -1,5 +1,4 @@
-// One trial: both sides are called on one set of values, and everything about the candidate's call is
-// checked.
+// One trial: both sides are called on one set of values, and all about the candidate's call is checked.
 #pragma once
 
 #include <functional>
@@ -47,6 +46,9 @@ class Examiner {
 
   // Runs the trial and reports what it finds. Nothing comes back if the results could not be judged.
   std::optional<Accuracy> run(const Trial& trial);
+
+  // The same in the memory of these arguments, which are those of the whole batch.
+  void run_in_place(const Trial& trial, Tensors arguments);
 
   // Calls `steps` with the reduced batch, and if the candidate refuses that, with the whole.
   void on_reduced_batch(const std::function<void(int64_t rows)>& steps);

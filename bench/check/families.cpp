@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace fusebench::check {
 namespace {
@@ -47,7 +46,7 @@ void check_magnitudes(Examiner& examiner, const std::string& check, const std::v
     const auto scale = static_cast<float>(std::ldexp(0.99, exponent));
     Trial trial = examiner.make_trial(check, fmt::format("on inputs up to {:.2g} in size", scale),
                                       Pattern{.kind = Pattern::centred, .scale = scale});
-    if (exponent == exponents.front()) trial.gradients = usual_gradients(examiner);
+    if (std::abs(exponent) <= 10) trial.gradients = usual_gradients(examiner);
     examiner.run(trial);
   }
 }
@@ -70,8 +69,13 @@ void check_wide(Examiner& examiner) {
   if (!examiner.logbook().wants("wide")) return;
   Trial trial =
       examiner.make_trial("wide", "on inputs of widely different magnitudes", Pattern{.kind = Pattern::wide});
-  const bool is_fp16 = precision_of(examiner) == Precision::fp16;
-  trial.recipe.bands = is_fp16 ? std::vector{0x1p-8, 1.0} : std::vector{0x1p-6, 0x1p30, 0x1p-24, 0x1p10};
+  std::vector exponents{-6, 30, -24, 10};
+  // With no sum to overflow, these fill in the rest of the range, as far as there are rows for them.
+  if (examiner.reference().is_pointwise() && examiner.reference().rows() > 1) {
+    exponents.insert(exponents.end(), {18, -16, 46, 62, 78, 94, 110, -40, -56, -72, -88, -104});
+  }
+  if (precision_of(examiner) == Precision::fp16) exponents = {-8, 0};
+  for (const int exponent : exponents) trial.recipe.bands.push_back(std::ldexp(1, exponent));
   examiner.run(trial);
 }
 
@@ -83,13 +87,6 @@ void check_boundary(Examiner& examiner) {
                                                     : 0x1p-23F;
   examiner.run(examiner.make_trial("boundary", "on round values and their neighbours",
                                    Pattern{.kind = Pattern::boundary, .step = step}));
-}
-
-// So sparse that about half of the outputs stay finite.
-Pattern non_finite_inputs(const Reference& reference) {
-  return {.kind = Pattern::special,
-          .scale = kSignedInputs.scale,
-          .density = static_cast<float>(std::min(0.125, 0.7 / reference.fan_in()))};
 }
 
 // Few and small multiples of 1/2 make every sum exact in any order and precision, and often land on a kink.
@@ -111,18 +108,17 @@ void check_ties(Examiner& examiner) {
   examiner.run(trial);
 }
 
-void run_refusable(Examiner& examiner, Trial trial, int64_t rows) {
-  if (examiner.logbook().has_finding(trial.check)) return;
-  trial.rows = rows;
-  trial.may_refuse = true;
-  examiner.run(trial);
-}
-
 }  // namespace
 
 Gradients usual_gradients(Examiner& examiner) {
   const bool wanted = examiner.reference().subject().backward && examiner.logbook().wants("gradient");
   return wanted ? Gradients::away_from_kinks : Gradients::none;
+}
+
+Pattern non_finite_inputs(const Reference& reference) {
+  return {.kind = Pattern::special,
+          .scale = kSignedInputs.scale,
+          .density = static_cast<float>(std::min(0.125, 0.7 / reference.fan_in()))};
 }
 
 void check_timed_size(Examiner& examiner) {
@@ -161,54 +157,6 @@ void check_value_families(Examiner& examiner) {
                                      non_finite_inputs(examiner.reference())));
   }
   check_ties(examiner);
-}
-
-void check_ragged_sizes(Examiner& examiner) {
-  Logbook& logbook = examiner.logbook();
-  if (!logbook.wants("ragged")) return;
-  const Subject& subject = examiner.reference().subject();
-  const auto signed_trial = [&](const std::string& circumstance) {
-    Trial trial = examiner.make_trial("ragged", circumstance, kSignedInputs);
-    trial.gradients = usual_gradients(examiner);
-    return trial;
-  };
-  if (subject.model.problem && find_shape(subject.model, "ragged") != nullptr) {
-    Examiner ragged(subject, make_problem(subject.model, "ragged"), logbook);
-    const int64_t rows = ragged.reference().rows();
-    run_refusable(ragged, signed_trial("at the ragged shape"), rows);
-    // A tail loop is other code than the main loop, and may treat a NaN differently.
-    if (!logbook.has_finding("nonfinite")) {
-      run_refusable(ragged,
-                    ragged.make_trial("ragged", "at the ragged shape with NaN and infinities",
-                                      non_finite_inputs(ragged.reference())),
-                    rows);
-    }
-  }
-  const int64_t rows = examiner.reference().rows();
-  if (rows < 2) return;
-  const int64_t odd = (std::min(examiner.reduced_rows() + 1, rows - 1) - 1) | 1;
-  run_refusable(examiner, signed_trial(fmt::format("with a batch of {}", odd)), odd);
-}
-
-void check_layouts(Examiner& examiner) {
-  if (!examiner.logbook().wants("layout")) return;
-  const auto& arguments = examiner.reference().problem().arguments;
-  // Unaligned comes last: on CUDA it is the one that can end in a fault.
-  for (const auto& [layout, name] : {std::pair{Layout::channels_last, "channels-last"},
-                                     {Layout::transposed, "transposed"},
-                                     {Layout::strided, "strided"},
-                                     {Layout::padded_rows, "row-padded"},
-                                     {Layout::unaligned, "unaligned"}}) {
-    const auto is_affected = [kind = layout](const TensorSpec& spec) {
-      return is_varied(spec) && applies(kind, spec.shape());
-    };
-    if (std::none_of(arguments.begin(), arguments.end(), is_affected)) continue;
-    Trial trial = examiner.make_trial("layout", fmt::format("on {} inputs", name), kSignedInputs);
-    trial.layout = layout;
-    if (layout == Layout::transposed || layout == Layout::channels_last)
-      trial.gradients = usual_gradients(examiner);
-    run_refusable(examiner, trial, 0);
-  }
 }
 
 }  // namespace fusebench::check

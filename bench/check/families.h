@@ -1,4 +1,4 @@
-// The checks that differ only in the inputs they give.
+// The checks that differ only in the values they give.
 #pragma once
 
 #include "bench/check/examiner.h"
@@ -11,8 +11,8 @@ void check_timed_size(Examiner& examiner);
 // `large`, `tiny`, `wide`, `boundary` and `nonfinite`, and `gradient` at exact ties.
 void check_value_families(Examiner& examiner);
 
-void check_ragged_sizes(Examiner& examiner);
-void check_layouts(Examiner& examiner);
+// So sparse in NaN and infinities that about half of the outputs stay finite.
+Pattern non_finite_inputs(const Reference& reference);
 
 // What trials that include a backward pass, where the case has one, should say.
 Gradients usual_gradients(Examiner& examiner);

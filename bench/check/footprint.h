@@ -4,8 +4,7 @@
 
 namespace fusebench::check {
 
-// Outputs of the reference beyond this size are not kept while the candidate runs, but computed again in
-// slices.
+// Outputs of the reference beyond this size are dropped before the candidate runs, and redone in slices.
 inline constexpr double kKeptReferenceBytes = 3.0 * (1 << 30);
 
 // The most memory that checking and timing hold on the device, from sizes alone. The temporaries of the two

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_strided.h>
 #include <ATen/record_function.h>
 
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -21,6 +22,7 @@ constexpr int64_t kGuardBytes = 64 << 10;  // also keeps the allocator's alignme
 struct Block {
   c10::DataPtr memory;  // guard, data, guard
   int64_t bytes = 0;    // of the data
+  uint64_t guard = 0;   // the word that fills both guards
   bool reported = false;
 
   char* data() const { return static_cast<char*>(memory.get()) + kGuardBytes; }
@@ -32,6 +34,7 @@ struct Ledger {
   std::map<void*, Block> blocks;  // by data()
   std::optional<c10::Device> watched;
   std::optional<Overrun> overrun;
+  std::atomic<uint64_t> allocations = 0;
 };
 
 Ledger& ledger() {
@@ -40,8 +43,13 @@ Ledger& ledger() {
 }
 
 void poison_bytes(void* data, int64_t bytes, c10::Device device) {
-  run_pass(PoisonPass{static_cast<uint64_t*>(data)}, bytes / 8, device);
+  run_pass(PoisonPass{static_cast<uint64_t*>(data), 0, bytes}, bytes / 8, device);
 }
+
+// A loop that overruns both its input and its output carries one guard into the other, so no two are alike.
+// Nor is it a NaN, which most work in place leaves as it was: it is large and negative in every floating
+// type.
+uint64_t next_guard() { return (0xF800 + ledger().allocations++ % 0x400) * 0x0001000100010001; }
 
 uint64_t fingerprint_bytes(const void* data, int64_t bytes, c10::Device device) {
   return run_pass(FingerprintPass{static_cast<const uint64_t*>(data), bytes}, bytes / 8 + 1, device).value;
@@ -50,7 +58,7 @@ uint64_t fingerprint_bytes(const void* data, int64_t bytes, c10::Device device) 
 // The device must be idle, and the ledger locked.
 void inspect_guards(Block& block) {
   if (block.reported) return;
-  static const std::vector<uint64_t> words(kGuardBytes / 8 + 1, kPoison);
+  const std::vector<uint64_t> words(kGuardBytes / 8 + 1, block.guard);
   std::vector<char> guard(kGuardBytes);
   for (const int64_t start : {-kGuardBytes, block.bytes}) {
     const char* expected = reinterpret_cast<const char*>(words.data()) + (start & 1);
@@ -78,12 +86,14 @@ void release_block(void* data) noexcept {
   }
 }
 
-void move_to_guarded(const c10::Storage& storage, bool keep_contents) {
+void move_to_guarded(const c10::Storage& storage, bool keep_contents, uint64_t guard) {
   const auto bytes = static_cast<int64_t>(storage.nbytes());
   const c10::Device device = storage.device();
   const int64_t padded = (bytes + 7) / 8 * 8 + 2 * kGuardBytes;
-  Block block{.memory = storage.allocator()->allocate(padded), .bytes = bytes};
-  poison_bytes(block.memory.get(), padded, device);
+  if (!keep_contents) storage.set_data_ptr_noswap({nullptr, device});  // there may be no room for both
+  Block block{.memory = storage.allocator()->allocate(padded), .bytes = bytes, .guard = guard};
+  run_pass(PoisonPass{static_cast<uint64_t*>(block.memory.get()), kGuardBytes, kGuardBytes + bytes, guard},
+           padded / 8, device);
   char* data = block.data();
   if (keep_contents) copy_bytes(data, storage.data(), bytes, device);
   wait_for_device(device);  // or the poison could land after a write from another stream
@@ -112,7 +122,8 @@ void after_op(const at::RecordFunction& op, at::ObserverContext* /*context*/) {
     if (!output.isTensor() || !is_new(output.toTensor(), *device)) continue;
     const auto schema = op.operator_schema();
     if (!schema || schema->hasAnyAliasInfo() || is_capturing(*device)) return;
-    move_to_guarded(output.toTensor().storage(), /*keep_contents=*/!name.starts_with("aten::empty"));
+    move_to_guarded(output.toTensor().storage(), /*keep_contents=*/!name.starts_with("aten::empty"),
+                    next_guard());
   }
 }
 
@@ -120,13 +131,24 @@ void after_op(const at::RecordFunction& op, at::ObserverContext* /*context*/) {
 
 at::Tensor guarded_empty(at::IntArrayRef sizes, at::IntArrayRef strides, const at::TensorOptions& options) {
   at::Tensor tensor = at::empty_strided(sizes, strides, options);
-  if (tensor.numel() > 0) move_to_guarded(tensor.storage(), /*keep_contents=*/false);
+  // With NaN for guards, a read outside an argument shows in the result.
+  if (tensor.numel() > 0) move_to_guarded(tensor.storage(), /*keep_contents=*/false, kPoison);
   return tensor;
 }
 
 uint64_t fingerprint(const at::Tensor& tensor) {
   const c10::Storage& storage = tensor.storage();
   return fingerprint_bytes(storage.data(), static_cast<int64_t>(storage.nbytes()), tensor.device());
+}
+
+uint64_t hash_of(const std::vector<at::Tensor>& tensors) {
+  uint64_t hash = 0;
+  for (const at::Tensor& tensor : tensors) {
+    if (!tensor.defined()) continue;
+    const bool fills_storage = tensor.is_contiguous() && tensor.nbytes() == tensor.storage().nbytes();
+    hash = mix(hash, fingerprint(fills_storage ? tensor : tensor.clone(at::MemoryFormat::Contiguous)));
+  }
+  return hash;
 }
 
 void poison(const at::Tensor& tensor) {

@@ -1,10 +1,11 @@
-// Memory that shows misuse: poisoned when allocated, with a poisoned guard zone on either side.
+// Memory that shows misuse: poisoned when allocated, with a guard zone on either side.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace fusebench::check {
 
@@ -13,11 +14,13 @@ at::Tensor guarded_empty(at::IntArrayRef sizes, at::IntArrayRef strides, const a
 // A hash of all the bytes of the tensor's storage.
 uint64_t fingerprint(const at::Tensor& tensor);
 
+// A hash of the elements alone, whatever the strides and the storage. Passes over undefined tensors.
+uint64_t hash_of(const std::vector<at::Tensor>& tensors);
+
 // Overwrites the tensor's storage, but for a last part of under 8 bytes.
 void poison(const at::Tensor& tensor);
 
-// Which elements of a contiguous tensor still hold the poison. Undefined for one-byte types, which cannot
-// tell.
+// Which elements of a contiguous tensor still hold the poison. Undefined for one-byte types.
 at::Tensor poisoned_elements(const at::Tensor& tensor);
 
 // Poisons every other live guarded allocation that holds the same bytes as this tensor's storage.

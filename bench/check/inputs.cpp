@@ -27,8 +27,7 @@ bool has_structural_zeros(const at::Tensor& value) {
   return sample.count_nonzero().item<int64_t>() * 4 < sample.numel() * 3;
 }
 
-// However sparse the pattern, each kind of non-finite value is there, and at the ends, which tail loops
-// handle.
+// However sparse the pattern, each kind of non-finite value is there, also where tail loops work.
 void plant_non_finite(const at::Tensor& input, uint64_t seed) {
   const at::Tensor flat = in_memory_order(input);
   const int64_t count = flat.numel();
@@ -93,6 +92,13 @@ void refill(const at::Tensor& argument, const Problem& problem, size_t index, co
   } else {
     draw(argument, recipe.parameters.value_or(own_pattern(spec.distribution)),
          mix(~recipe.parameter_seed, index));
+  }
+}
+
+void refill_where(const Tensors& values, const Problem& problem, bool (*chosen)(const TensorSpec&),
+                  const Recipe& recipe) {
+  for (size_t i = 0; i < problem.arguments.size(); ++i) {
+    if (chosen(problem.arguments[i])) refill(values[i], problem, i, recipe);
   }
 }
 

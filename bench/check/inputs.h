@@ -39,6 +39,10 @@ Tensors make_arguments(const Problem& problem, const at::TensorOptions& options,
 // Gives the argument at `index`, as make_arguments made it, the recipe's values in place.
 void refill(const at::Tensor& argument, const Problem& problem, size_t index, const Recipe& recipe);
 
+// The same for each of the arguments that is `chosen`.
+void refill_where(const Tensors& values, const Problem& problem, bool (*chosen)(const TensorSpec&),
+                  const Recipe& recipe);
+
 // Whether the layout differs from the contiguous one for a tensor of these sizes.
 bool applies(Layout layout, at::IntArrayRef sizes);
 

@@ -11,7 +11,7 @@
 namespace fusebench::check {
 namespace {
 
-at::Tensor as_floats(const at::Tensor& tensor) { return tensor.to(at::kFloat).contiguous(); }
+at::Tensor as_floats(const at::Tensor& tensor) { return tensor.to(at::kFloat).resolve_neg().contiguous(); }
 
 // |a - b|, and zero where that is not finite.
 at::Tensor distance(const at::Tensor& a, const at::Tensor& b) { return a.sub(b).abs_().nan_to_num_(0, 0, 0); }
@@ -77,14 +77,13 @@ at::Tensor Judge::measure_noise(const Slice& slice) {
     noise_.largest = std::max(noise_.largest, weight * change.max().item<double>());
   };
   const auto try_noise = [&](Perturbation::Kind kind, double amplitude, uint64_t draw) {
-    const Perturbation perturbation{kind, amplitude * allowance_.operand_noise,
-                                    amplitude * allowance_.other_noise, mix(seed_, draw)};
+    const Perturbation perturbation{kind, amplitude * allowance_.noise, mix(seed_, draw)};
     const double weight = 1 / std::max(std::abs(amplitude), 1.0);
     absorb(slice.perturbed_oracle(perturbation), weight,
            allowance_.relative == 0 ? 1 : weight * allowance_.element_factor);
   };
   for (uint64_t draw = 0; draw < 4; ++draw) {
-    const double amplitude = draw < 2 ? 1 : allowance_.element_factor;
+    const double amplitude = draw < 2 ? 1 : allowance_.reach;
     try_noise(Perturbation::noise, amplitude, draw);
     try_noise(Perturbation::noise, -amplitude, draw);
   }
@@ -99,7 +98,7 @@ std::string Judge::resemblance(const Slice& slice, const Tally& tally) const {
   const int declared = precision_ == Precision::fp32 ? 24 : precision_ == Precision::bf16 ? 8 : 11;
   const double error = std::sqrt(tally.candidate_squares);
   std::string nearest;
-  double least_ratio = 4;
+  double least_ratio = 3;  // truncation is 2.7 times worse than rounding
   for (const auto& [bits, name] : {std::pair{11, "TF32 or FP16"}, {8, "BF16"}, {4, "FP8"}}) {
     if (bits >= declared) continue;
     const double from_operands =
@@ -108,7 +107,7 @@ std::string Judge::resemblance(const Slice& slice, const Tally& tally) const {
     // Between the two, since it is unknown whether the result was rounded as well.
     const double low = from_operands > 0 ? from_operands : from_result;
     const double high = std::hypot(from_operands, from_result);
-    const double ratio = std::max({low / error, error / high, 1.0});
+    const double ratio = std::max({1.5 * low / error, error / high, 1.0});
     if (ratio < least_ratio) {
       least_ratio = ratio;
       nearest = fmt::format("{} ({} significant bits)", name, bits);

@@ -4,6 +4,17 @@
 #include <cmath>
 
 namespace fusebench::check {
+namespace {
+
+// Whether a value is of a kind that tensor cores take, unlike a bias.
+bool is_operand(const Reference& reference, size_t index) {
+  if (index >= reference.signature().arguments()) return true;  // an upstream gradient
+  const TensorSpec& spec = reference.problem().arguments[index];
+  return spec.role == Role::input ||
+         std::ranges::count_if(spec.shape(), [](int64_t n) { return n > 1; }) >= 2;
+}
+
+}  // namespace
 
 Oracle::Oracle(Reference& reference, Tensors values, int64_t bands, at::ScalarType dtype)
     : reference_(reference), values_(std::move(values)), dtype_(dtype) {
@@ -23,8 +34,8 @@ Oracle::Oracle(Reference& reference, Tensors values, int64_t bands, at::ScalarTy
 
 at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,
                              const Perturbation& perturbation) const {
-  const bool operand = is_operand(reference_, index);
-  const double share = operand ? perturbation.operand_share : perturbation.other_share;
+  if (perturbation.upstream_only && index < reference_.signature().arguments()) return value;
+  const double share = perturbation.share;
   switch (perturbation.kind) {
     case Perturbation::noise: {
       const uint64_t seed =
@@ -37,7 +48,7 @@ at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,
     case Perturbation::shrink:
       return value.mul(1 - share);
     case Perturbation::round: {
-      if (!operand) return value;
+      if (!is_operand(reference_, index)) return value;
       // Half a unit is added to the float64's bit pattern, and the bits below the unit are cleared.
       const int64_t unit = int64_t{1} << (53 - perturbation.bits);
       return value.contiguous().view(at::kLong).add(unit / 2).bitwise_and_(-unit).view(at::kDouble);

@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "bench/check/allowance.h"
 #include "bench/check/reference.h"
 
 namespace fusebench::check {
@@ -12,15 +11,15 @@ namespace fusebench::check {
 struct Perturbation {
   enum Kind {
     none,
-    noise,   // each element times 1 +- its share, the signs drawn from `seed`
-    shrink,  // each element times 1 - its share, as truncation does
-    round,   // the operands rounded to `bits` significant bits
+    noise,   // each element times 1 +- share, the signs drawn from `seed`
+    shrink,  // each element times 1 - share, as truncation does
+    round,   // the operands of products rounded to `bits` significant bits
   };
   Kind kind = none;
-  double operand_share = 0;
-  double other_share = 0;
+  double share = 0;
   uint64_t seed = 0;
   int bits = 0;
+  bool upstream_only = false;  // the arguments stay as they are
 };
 
 class Oracle {

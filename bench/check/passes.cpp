@@ -118,7 +118,7 @@ bool is_capturing([[maybe_unused]] c10::Device device) {
 
 void delay_stream([[maybe_unused]] c10::Device device) {
 #if FUSEBENCH_HAS_CUDA
-  constexpr int64_t kCycles = 40'000'000;  // 20 ms at 2 GHz
+  constexpr int64_t kCycles = 20'000'000;  // 10 ms at 2 GHz
   if (device.is_cuda()) require_success(launch_delay(kCycles, stream_of(device)));
 #endif
 }

@@ -1,13 +1,14 @@
 #include "bench/check/precision_guard.h"
 
 #include <ATen/Context.h>
+#include <ATen/Parallel.h>
 #include <torch/version.h>
 
 namespace fusebench::check {
-namespace {
 
 // Nothing is read back: recent versions throw on reading switches that were set through both of their APIs.
-void pin_switches(Precision precision) {
+void PrecisionGuard::pin() const {
+  if (at::get_num_threads() != threads_) at::set_num_threads(threads_);
   at::Context& context = at::globalContext();
 #if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
   using Backend = at::Float32Backend;
@@ -17,8 +18,8 @@ void pin_switches(Precision precision) {
   context.setFloat32Precision(Backend::MKLDNN, at::Float32Op::CONV, at::Float32Precision::NONE);
 #endif
   context.setFloat32MatmulPrecision("highest");
-  context.setAllowTF32CuBLAS(precision == Precision::tf32);
-  context.setAllowTF32CuDNN(precision == Precision::tf32);
+  context.setAllowTF32CuBLAS(precision_ == Precision::tf32);
+  context.setAllowTF32CuDNN(precision_ == Precision::tf32);
   context.setBenchmarkCuDNN(false);
   context.setDeterministicCuDNN(false);
   context.setDeterministicAlgorithms(false, false);
@@ -26,10 +27,10 @@ void pin_switches(Precision precision) {
   context.setUserEnabledMkldnn(true);
 }
 
-}  // namespace
+PrecisionGuard::PrecisionGuard(Precision precision) : precision_(precision), threads_(at::get_num_threads()) {
+  pin();
+}
 
-PrecisionGuard::PrecisionGuard(Precision precision) : precision_(precision) { pin_switches(precision); }
-
-PrecisionGuard::~PrecisionGuard() { pin_switches(precision_); }
+PrecisionGuard::~PrecisionGuard() { pin(); }
 
 }  // namespace fusebench::check

@@ -5,7 +5,7 @@
 namespace fusebench::check {
 
 // Sets libtorch's global switches that decide accuracy or the choice of algorithm: both TF32 switches, cuDNN
-// autotuning and the like. Sets them again when it goes, whatever a call did to them meanwhile.
+// autotuning and the like. When it goes it sets them again, and the number of threads, whatever a call did.
 class PrecisionGuard {
  public:
   explicit PrecisionGuard(Precision precision);
@@ -13,8 +13,12 @@ class PrecisionGuard {
   PrecisionGuard(const PrecisionGuard&) = delete;
   PrecisionGuard& operator=(const PrecisionGuard&) = delete;
 
+  // Does that now.
+  void pin() const;
+
  private:
   Precision precision_;
+  int threads_;
 };
 
 }  // namespace fusebench::check

@@ -1,11 +1,8 @@
 #include "bench/check/sequences.h"
 
-#include <ATen/ops/empty.h>
-
 #include <algorithm>
 
-#include "bench/check/passes.h"
-#include "bench/check/precision_guard.h"
+#include "bench/check/elementwise.h"
 
 namespace fusebench::check {
 namespace {
@@ -14,29 +11,6 @@ Tensors clones(const Tensors& tensors) {
   Tensors copies;
   for (const at::Tensor& tensor : tensors) copies.push_back(tensor.defined() ? tensor.clone() : tensor);
   return copies;
-}
-
-// Of the elements alone, whatever the strides and the storage.
-uint64_t hash_of(const Tensors& tensors) {
-  uint64_t hash = 0;
-  for (const at::Tensor& tensor : tensors) {
-    if (!tensor.defined()) continue;
-    const bool fills_storage = tensor.is_contiguous() && tensor.nbytes() == tensor.storage().nbytes();
-    hash = mix(hash, fingerprint(fills_storage ? tensor : tensor.clone(at::MemoryFormat::Contiguous)));
-  }
-  return hash;
-}
-
-// The inputs that a trial's family gives, where the reference takes them, else the model's own.
-Trial signed_if_possible(Examiner& examiner, const std::string& check, const std::string& circumstance) {
-  return examiner.make_trial(check, circumstance, examiner.reference().probe_inputs());
-}
-
-void refill_where(const Tensors& values, const Problem& problem, bool (*chosen)(const TensorSpec&),
-                  const Recipe& recipe) {
-  for (size_t i = 0; i < problem.arguments.size(); ++i) {
-    if (chosen(problem.arguments[i])) refill(values[i], problem, i, recipe);
-  }
 }
 
 // Leaves the sum, the extremes and almost every sample of the elements as they were.
@@ -63,7 +37,8 @@ class CacheProbe {
   CacheProbe(Examiner& examiner, int64_t rows)
       : examiner_(examiner),
         problem_(examiner.reference().problem_with(rows)),
-        trial_(signed_if_possible(examiner, "cached", "on the first of several calls on the same tensors")),
+        trial_(examiner.make_trial("cached", "on the first of several calls on the same tensors",
+                                   examiner.reference().probe_inputs())),
         values_(examiner.make_values(trial_, rows)) {}
 
   void run() {
@@ -130,29 +105,27 @@ class CacheProbe {
   bool last_passed_ = false;
 };
 
-// Views of the last elements in each output's memory, which a kernel is likely to write last.
-Tensors tails(const Tensors& outputs) {
-  Tensors views;
-  for (const at::Tensor& output : outputs) {
-    if (!output.defined() || !output.is_cuda() || !output.is_non_overlapping_and_dense()) continue;
-    views.push_back(output.as_strided({output.numel()}, {1}).slice(0, -1024));
-  }
-  return views;
+bool is_ours_alone(const at::Tensor& tensor) {
+  return !tensor.defined() || (tensor.use_count() == 1 && tensor.has_storage() &&
+                               tensor.storage().use_count() == 1 && tensor.storage().allocator() != nullptr);
 }
 
 }  // namespace
 
 void check_overwritten(Examiner& examiner) {
   if (!examiner.logbook().begin("overwritten")) return;
-  constexpr int kCalls = 9;  // goes round a ring of 8 buffers
-  Trial trial = signed_if_possible(examiner, "overwritten", "after later calls on other inputs");
+  Trial trial = examiner.make_trial("overwritten", "after later calls on other inputs",
+                                    examiner.reference().probe_inputs());
   examiner.on_reduced_batch([&](int64_t rows) {
     const Problem problem = examiner.reference().problem_with(rows);
     const Tensors first_values = examiner.make_values(trial, rows);
     const Tensors first = examiner.call_candidate(first_values);
     const Tensors kept = clones(first);
     const Tensors values = examiner.make_values(trial, rows);
-    for (int call = 1; call < kCalls; ++call) {
+    // Memory that the candidate still holds may be one of a ring of buffers, which takes many calls to go
+    // round.
+    const int calls = std::ranges::all_of(first, is_ours_alone) ? 2 : 64;
+    for (int call = 0; call < calls; ++call) {
       trial.recipe.seed = mix(trial.recipe.seed, call);
       refill_where(values, problem, is_varied, trial.recipe);
       examiner.call_candidate(values);
@@ -169,51 +142,6 @@ void check_overwritten(Examiner& examiner) {
 void check_cached(Examiner& examiner) {
   if (!examiner.logbook().begin("cached")) return;
   examiner.on_reduced_batch([&](int64_t rows) { CacheProbe(examiner, rows).run(); });
-}
-
-// The current stream is held up, and only then given the inputs. Work that does not wait for it reads the old
-// ones; work that it does not wait for is still going on when it copies the output.
-void check_stream(Examiner& examiner) {
-  Reference& reference = examiner.reference();
-  const Subject& subject = reference.subject();
-  Logbook& logbook = examiner.logbook();
-  if (!subject.device.is_cuda() || !logbook.begin("stream")) return;
-
-  Trial trial = signed_if_possible(examiner, "stream", "with the current stream still busy at the call");
-  const Tensors values = examiner.make_values(trial, reference.rows());
-  Tensors early;  // pinned, so that a copy engine fills them however busy the multiprocessors are
-  for (const at::Tensor& tail : tails(examiner.call_candidate(values))) {
-    early.push_back(at::empty(tail.sizes(), tail.options().device(at::kCPU).pinned_memory(true)));
-  }
-
-  trial.recipe.seed = mix(trial.recipe.seed, 0);
-  reseed(subject.device, logbook.options().seed);
-  const PrecisionGuard guard(subject.precision);
-  delay_stream(subject.device);
-  refill_where(values, reference.problem(), is_varied, trial.recipe);
-  const Tensors results =
-      invoke(examiner.candidate(reference.rows()), reference.signature(), values, Mutation::on_copies);
-  const Tensors late = tails(results);
-  const size_t count = late.size() == early.size() ? late.size() : 0;
-  for (size_t k = 0; k < count; ++k) early[k].copy_(late[k], /*non_blocking=*/true);
-  finish_work(subject.device);
-
-  for (size_t k = 0; k < count; ++k) {
-    const at::Tensor settled = late[k].cpu();
-    if (hash_of({early[k]}) == hash_of({settled})) continue;
-    logbook.report(
-        trial.check, trial.check, trial.circumstance,
-        changed("the end of the output is written by another stream, for which the current one does not wait",
-                settled, early[k]));
-    return;
-  }
-  // Two right calls may differ in their last bits, so a difference is only a reason to ask the oracle.
-  if (hash_of(results) == hash_of(examiner.call_candidate(values))) return;
-  const Tensors expected = reference.run(values);
-  if (malformed(reference, std::vector<Form>(expected.begin(), expected.end()), results)) return;
-  if (!judge_accuracy(reference, {values, expected, examiner.call_candidate(values)}).passed()) return;
-  trial.circumstance += ", which work on another stream must wait for";
-  examiner.report(trial, judge_accuracy(reference, {values, expected, results}));
 }
 
 }  // namespace fusebench::check

@@ -4,19 +4,49 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "bench/check/allowance.h"
+#include "bench/check/oracle.h"
 #include "bench/check/passes.h"
-#include "bench/check/precision_guard.h"
 #include "bench/check/upstream.h"
 
 namespace fusebench::check {
 namespace {
 
 constexpr int64_t kMostSlots = 1024;
+constexpr int64_t kMostRowsPerSlot = 4;
 
-// The upstream gradient of a timed call is not zeroed near kinks, so only a gross error can be told from
+double distance_between(const at::Tensor& a, const at::Tensor& b) {
+  return a.to(at::kDouble).sub(b).norm().item<double>();
+}
+
+// How far a result moves when elements near a kink change sides.
+double change_by_flips(Reference& reference, const Tensors& values, size_t result) {
+  Oracle oracle(reference, values);
+  const double noise = 8 * allowance_for(reference, 0).noise;
+  double squares = 0;
+  for (const Rows rows : oracle.slices()) {
+    const at::Tensor exact = oracle.evaluate(rows)[result];
+    for (uint64_t draw = 0; draw < 8; ++draw) {
+      const Perturbation how{Perturbation::noise, draw % 2 == 0 ? noise : -noise, draw / 2};
+      squares += std::pow(distance_between(oracle.evaluate(rows, how)[result], exact), 2);
+    }
+  }
+  return std::sqrt(squares);
+}
+
+// The upstream gradient of a timed call is not zeroed near kinks, so only a gross error stands out from
 // flips.
-constexpr double kGrossGradientError = 0.3;
+std::optional<Finding> gross_error(Reference& reference, const Tensors& values, size_t result,
+                                   const at::Tensor& expected, const at::Tensor& got) {
+  const double size = expected.to(at::kDouble).norm().item<double>();
+  const double error = distance_between(got, expected);
+  if (!std::isfinite(size) || error <= 0.3 * size) return std::nullopt;
+  if (error <= change_by_flips(reference, values, result)) return std::nullopt;
+  return Finding{.message = fmt::format("{} is wrong: it is off by {:.2g} where its L2 norm is {:.2g}",
+                                        reference.result_name(result), error, size)};
+}
 
 }  // namespace
 
@@ -24,6 +54,7 @@ TimedCalls::TimedCalls(Examiner& examiner)
     : examiner_(examiner),
       reference_(examiner.reference()),
       trial_(examiner.make_trial("timed", "among the timed calls", std::nullopt)),
+      precision_(reference_.subject().precision),
       reference_forward_(reference_.subject().model.reference(reference_.problem())),
       candidate_forward_(examiner.candidate(reference_.rows())),
       arguments_(examiner.make_values(trial_, reference_.rows())),
@@ -40,12 +71,14 @@ TimedCalls::TimedCalls(Examiner& examiner)
     return;
   }
 
-  const int64_t elements = subject.device.is_cuda() ? 1 << 28 : 1 << 24;
-  slots_ =
-      std::clamp<int64_t>(elements / (reference_.row_elements() * (subject.backward ? 2 : 1)), 1, kMostSlots);
+  const int64_t elements = (subject.device.is_cuda() ? 1 << 28 : 1 << 23) / (subject.backward ? 2 : 1);
+  const int64_t rows = elements / reference_.row_elements();
+  // Many calls matter more than many rows of each.
+  rows_per_slot_ = std::clamp<int64_t>(rows / 64, 1, std::min(kMostRowsPerSlot, reference_.rows()));
+  slots_ = std::clamp<int64_t>(rows / rows_per_slot_, 1, kMostSlots);
   const auto record_like = [&](const at::Tensor& tensor) {
     std::vector<int64_t> sizes = tensor.sizes().slice(reference_.result_is_batched(0) ? 1 : 0).vec();
-    sizes.insert(sizes.begin(), slots_);
+    sizes.insert(sizes.begin(), slots_ * rows_per_slot_);
     return at::empty(sizes, tensor.options());
   };
   for (size_t i = 0; i < values_.size(); ++i) {
@@ -70,18 +103,16 @@ bool TimedCalls::is_recorded(size_t value) const {
 }
 
 Tensors TimedCalls::call_reference() {
-  const PrecisionGuard guard(reference_.subject().precision);
   return invoke(reference_forward_, reference_.signature(), values_, Mutation::in_place);
 }
 
 Tensors TimedCalls::call_candidate() {
-  const PrecisionGuard guard(reference_.subject().precision);
   return invoke(candidate_forward_, reference_.signature(), values_, Mutation::in_place);
 }
 
 void TimedCalls::vary() {
-  // An input that all rows share keeps its values, so that rows of different calls can be judged as one
-  // batch.
+  precision_.pin();
+  // An input that all rows share keeps its values, so that rows of different calls can be judged together.
   Tensors varied(arguments_.size());
   for (size_t i = 0; i < varied.size(); ++i) {
     if (is_recorded(i)) varied[i] = arguments_[i];
@@ -89,12 +120,20 @@ void TimedCalls::vary() {
   variation_.apply(reference_.problem(), varied, mix(trial_.recipe.seed, variations_++));
 }
 
-void TimedCalls::keep(const at::Tensor& record, int64_t slot, const at::Tensor& tensor, int64_t row) const {
+// The rows are spread evenly over the batch, from a random first one.
+void TimedCalls::keep(const at::Tensor& record, int64_t slot, const at::Tensor& tensor,
+                      uint64_t random) const {
   if (!record.defined()) return;
+  const at::Tensor entries = record.narrow(0, slot * rows_per_slot_, rows_per_slot_);
   if (!tensor.defined()) {
-    record[slot].zero_();  // a gradient that is absent
+    entries.zero_();  // a gradient that is absent
+  } else if (!reference_.result_is_batched(0)) {
+    entries.copy_(tensor.to_dense());
   } else {
-    record[slot].copy_(reference_.result_is_batched(0) ? tensor.to_dense()[row] : tensor.to_dense());
+    const int64_t step = reference_.rows() / rows_per_slot_;
+    const int64_t span = (rows_per_slot_ - 1) * step + 1;
+    const auto first = static_cast<int64_t>(random % (reference_.rows() - span + 1));
+    entries.copy_(tensor.to_dense().slice(0, first, first + span, step));
   }
 }
 
@@ -107,7 +146,7 @@ void TimedCalls::observe(const Tensors& results) {
   const uint64_t random = mix(~trial_.recipe.seed, observed_++);
   const int64_t slot = observed_ <= slots_ ? observed_ - 1 : static_cast<int64_t>(random % observed_);
   if (slot >= slots_) return;
-  const auto row = static_cast<int64_t>(mix(random, 0) % reference_.rows());
+  const uint64_t row = mix(random, 0);
   for (size_t i = 0; i < values_.size(); ++i) keep(kept_values_[i], slot, values_[i], row);
   for (size_t k = 0; k < results.size(); ++k) keep(kept_results_[k], slot, results[k], row);
 }
@@ -121,15 +160,8 @@ void TimedCalls::judge_entries(const Tensors& values, const Tensors& results) {
                            .seed = trial_.recipe.seed};
   Accuracy accuracy = judge_accuracy(reference_, forward);
   for (size_t k = outputs; k < results.size() && accuracy.passed(); ++k) {
-    if (!results[k].defined() || results[k].numel() < 64) continue;
-    const at::Tensor right = expected[k].to(at::kFloat);
-    const double error = results[k].to(at::kFloat).sub(right).norm().item<double>();
-    const double size = right.norm().item<double>();
-    // A gradient that is itself rounding noise, as that of a bias before a normalisation, says nothing.
-    if (size > 1e-3 && std::isfinite(size) && !(error <= kGrossGradientError * size)) {
-      accuracy.output_finding = {.message = fmt::format("{} is wrong: its relative L2 error is {:.2g}",
-                                                        reference_.result_name(k), error / size)};
-    }
+    if (results[k].defined())
+      accuracy.output_finding = gross_error(reference_, values, k, expected[k], results[k]);
   }
   examiner_.report(trial_, accuracy);
 }
@@ -144,11 +176,13 @@ void TimedCalls::judge() {
   }
   if (misconduct_) return logbook.report(trial_.check, trial_.check, trial_.circumstance, *misconduct_);
 
-  const int64_t entries = std::min(observed_, slots_);
+  const int64_t calls = std::min(observed_, slots_);
+  const int64_t entries = calls * rows_per_slot_;
   const bool in_rows = reference_.result_is_batched(0);
-  if (in_rows)
+  if (in_rows) {
     trial_.circumstance =
-        fmt::format("in a batch of rows drawn from {} of the {} timed calls", entries, observed_);
+        fmt::format("in a batch of rows drawn from {} of the {} timed calls", calls, observed_);
+  }
   // No more rows at once than the problem has: a reference is prepared for no larger batch.
   for (int64_t begin = 0; begin < entries && !logbook.has_finding(trial_.check); begin += reference_.rows()) {
     const auto entries_of = [&](const at::Tensor& record) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/check/examiner.h"
+#include "bench/check/precision_guard.h"
 
 namespace fusebench::check {
 
@@ -18,7 +19,7 @@ class TimedCalls {
   Tensors call_candidate();
   void vary();
 
-  // Keeps one random row of the arguments and results. When the record is full, a random entry gives way.
+  // Keeps a few rows of the arguments and results. When the record is full, a random call gives way.
   void observe(const Tensors& results);
 
   // Reports what is wrong with the record.
@@ -26,13 +27,15 @@ class TimedCalls {
 
  private:
   bool is_recorded(size_t value) const;
-  void keep(const at::Tensor& record, int64_t slot, const at::Tensor& tensor, int64_t row) const;
+  void keep(const at::Tensor& record, int64_t slot, const at::Tensor& tensor, uint64_t random) const;
   void judge_entries(const Tensors& values, const Tensors& results);
 
   Examiner& examiner_;
   Reference& reference_;
   Trial trial_;
-  Forward reference_forward_, candidate_forward_;
+  PrecisionGuard precision_;
+  Forward reference_forward_;
+  const Forward& candidate_forward_;  // no copy: it may keep state, and must be the one that is checked
   Tensors arguments_;
   Tensors values_;  // the arguments, and for a backward case the upstream gradients
   std::vector<uint64_t> parameter_hashes_;
@@ -40,8 +43,9 @@ class TimedCalls {
   uint64_t variations_ = 0;
 
   std::vector<Form> forms_;
-  Tensors kept_values_, kept_results_;  // one entry for each slot along their first dimension
+  Tensors kept_values_, kept_results_;  // `rows_per_slot_` entries for each slot along their first dimension
   int64_t slots_ = 0;
+  int64_t rows_per_slot_ = 1;
   int64_t observed_ = 0;
   std::optional<Finding> misconduct_;
 };

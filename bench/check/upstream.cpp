@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/check/allowance.h"
 #include "bench/check/guards.h"
 #include "bench/check/oracle.h"
 
@@ -33,10 +34,10 @@ void zero_near_kinks(Reference& reference, const Tensors& arguments, const Tenso
   const Allowance allowance = allowance_for(reference, 0);
   // One draw may by chance move an element too little. Coarse noise cannot be made much larger without
   // reaching a kink from everywhere, so it takes more draws, for which float32 is exact enough.
-  const bool coarse = allowance.operand_noise > 1e-4;
+  const bool coarse = allowance.noise > 2e-4;
   const double amplitude = coarse ? 8 : 64;
   const int draws = reference.is_pointwise() ? 1 : coarse ? 6 : 3;
-  const double least_bend = std::clamp(16 * amplitude * allowance.operand_noise, 1e-3, 0.05);
+  const double least_bend = std::clamp(16 * amplitude * allowance.noise, 1e-3, 0.05);
   const double rounding = coarse ? 0x1p-21 : 0x1p-48;
 
   Oracle oracle(reference, arguments, 1, coarse ? at::kFloat : at::kDouble);
@@ -44,8 +45,7 @@ void zero_near_kinks(Reference& reference, const Tensors& arguments, const Tenso
     const Tensors centre = oracle.evaluate(rows);
     for (int draw = 0; draw < draws; ++draw) {
       const auto moved = [&](double by) {
-        return oracle.evaluate(rows, {Perturbation::noise, by * allowance.operand_noise,
-                                      by * allowance.other_noise, mix(seed, draw)});
+        return oracle.evaluate(rows, {Perturbation::noise, by * allowance.noise, mix(seed, draw)});
       };
       const Tensors ahead = moved(amplitude);
       const Tensors behind = moved(-amplitude);
