@@ -1,5 +1,6 @@
 add_library(fusebench_models OBJECT
-  builtins.cpp convolution_models.cpp families.cpp linear_models.cpp model.cpp pointwise_models.cpp registry.cpp)
+  builtins.cpp composed.cpp convolution_models.cpp families.cpp linear_models.cpp model.cpp pointwise_models.cpp
+  registry.cpp)
 fusebench_target(fusebench_models)
 target_link_libraries(fusebench_models PUBLIC fusebench_torch fusebench_ops PRIVATE fmt::fmt-header-only)
 # Parsing libtorch's headers is most of the cost of each file.
