@@ -1,0 +1,63 @@
+// Every built-in candidate of every registered model passes every check.
+#include <fmt/format.h>
+
+#include "bench/timing/stopwatch.h"
+#include "tests/check/on_device.h"
+
+namespace fusebench::check {
+namespace {
+
+class EachBuiltin : public OnDevice<size_t> {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (!candidate.supports(device().type(), Precision::fp32)) GTEST_SKIP() << "it is not for this device";
+  }
+
+  void expect_right_at(const std::string& shape) {
+    for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16}) {
+      if (precision == Precision::tf32 && device().is_cpu()) continue;
+      // Backward judges the outputs too, but of a call that records a graph.
+      for (const bool backward : {false, true}) {
+        const Subject subject{model, candidate, make_problem(model, shape), device(), precision, backward};
+        EXPECT_EQ(describe(verdict_on(subject, {}, /*timed_pairs=*/2).findings), "")
+            << name_of(precision) << (backward ? " backward" : " forward");
+      }
+    }
+  }
+
+  const Candidate& candidate = builtins().candidates()[std::get<1>(GetParam())];
+  const Model& model = builtins().model(candidate.model);
+};
+
+TEST_P(EachBuiltin, IsRightAtRagged) { expect_right_at("ragged"); }
+
+// Takes minutes: ask for it with --gtest_also_run_disabled_tests --gtest_filter='*AtSmall*'.
+TEST_P(EachBuiltin, DISABLED_IsRightAtSmall) { expect_right_at("small"); }
+
+// Ask for it in the same way. It also prints where the checker's time goes.
+TEST_P(EachBuiltin, DISABLED_IsRightAtItsDefaults) {
+  const timing::Stopwatch watch;
+  std::string steps;
+  const Options options{.on_step = [&](const std::string& step) {
+    steps += fmt::format("{:.2f} {}, ", watch.seconds(), step);
+  }};
+  const Problem problem = make_problem(model, device().is_cuda() ? "documented" : "small");
+  const Verdict verdict =
+      verdict_on({model, candidate, problem, device(), default_precision(model, device().type())}, options);
+  EXPECT_EQ(describe(verdict.findings), "");
+  fmt::print("{}, seconds: {}{:.2f} done\n", model.name, steps, watch.seconds());
+}
+
+std::string builtin_suffix(const EachBuiltin::ParamType& parameters) {
+  const Candidate& candidate = builtins().candidates()[std::get<1>(parameters)];
+  return "_" + candidate.model + "_" + candidate.name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Checker, EachBuiltin,
+                         testing::Combine(both_devices(),
+                                          testing::Range(size_t{0}, builtins().candidates().size())),
+                         named(builtin_suffix));
+
+}  // namespace
+}  // namespace fusebench::check

@@ -1,0 +1,88 @@
+// The descriptors, the registry, and a new model made as docs/models.md says.
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/mish.h>
+#include <gmock/gmock.h>
+
+#include "bench/check/inputs.h"
+#include "bench/models/composed.h"
+#include "bench/models/families.h"
+#include "tests/check/verdicts.h"
+
+namespace fusebench::check {
+namespace {
+
+Problem documented(const std::string& model) { return make_problem(builtins().model(model), "documented"); }
+
+at::Tensor linear_scale_mish(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                             const at::Tensor& p) {
+  return at::mish(at::linear(x, weight, bias) * 0.5 + p);
+}
+
+TEST(Models, HaveTheirDocumentedWork) {
+  EXPECT_GE(builtins().models().size(), 38U);
+  EXPECT_NEAR(least_bytes(documented("hardtanh"), Precision::fp32), 12.9e9, 0.05e9);
+  EXPECT_NEAR(documented("linear_relu_divide").flops, 137e9, 0.5e9);
+  EXPECT_NEAR(documented("conv_transpose_subtract_tanh").flops, 275e9, 0.5e9);
+  EXPECT_NEAR(least_bytes(documented("conv_transpose_subtract_tanh"), Precision::fp32), 2.69e9, 0.005e9);
+}
+
+TEST(Models, CountTheElementsThatTheirReferencesReadAndWrite) {
+  for (const Model& model : builtins().models()) {
+    const Problem problem = make_problem(model, "ragged");
+    const Tensors arguments = make_arguments(problem, at::kFloat, {});
+    int64_t elements = model.reference(problem)(arguments).at(0).numel();
+    for (const at::Tensor& argument : arguments) elements += argument.numel();
+    EXPECT_EQ(problem.elements, static_cast<double>(elements)) << model.name;
+  }
+}
+
+TEST(Models, AreInitialisedAsInPyTorch) {
+  const Model& model = builtins().model("conv_transpose_subtract_tanh");
+  const Tensors t = make_arguments(make_problem(model, "ragged", {{"out_channels", 1024}}), at::kFloat, {});
+  EXPECT_NEAR(t[0].mean().item<double>(), 0.5, 0.01);
+  EXPECT_GE(t[0].min().item<double>(), 0);
+  EXPECT_LT(t[0].max().item<double>(), 1);
+  // A transposed layer's fan-in counts its output channels.
+  EXPECT_NEAR(t[1].max().item<double>(), 1.0 / 128, 1e-6);
+  EXPECT_NEAR(t[1].min().item<double>(), -1.0 / 128, 1e-6);
+  EXPECT_NEAR(t[3].square().mean().item<double>(), 1, 0.15);
+}
+
+TEST(Models, NameTheSizeThatMakesNoSense) {
+  const auto refuses = [](const Sizes& sizes, const char* why) {
+    EXPECT_THAT([&] { make_problem(builtins().model("conv_relu_add"), "small", sizes); },
+                testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(why)));
+  };
+  refuses({{"height", 2}}, "height is 2");
+  refuses({{"batch", 0}}, "batch is 0");
+  refuses({{"depth", 4}}, "no size 'depth'");
+}
+
+TEST(Models, NeedNamesOfTheirOwn) {
+  Registry registry = builtins();
+  EXPECT_THROW(registry.add(builtins().model("relu")), std::invalid_argument);
+  EXPECT_THROW(registry.add(composed_candidate("relu", "fused", {}, {})), std::invalid_argument);
+  EXPECT_THROW(registry.add(composed_candidate("relu", "a/b", {}, {})), std::invalid_argument);
+  EXPECT_THROW(registry.add(composed_candidate("rule", "mine", {}, {})), std::invalid_argument);
+}
+
+TEST(ANewModel, IsComposedOfTheBuiltInEnginesAndStages) {
+  using ops::Op;
+  const Model model =
+      linear_model({.name = "new", .reference = linear_scale_mish, .parameter = Parameter::per_channel});
+  const auto findings = [&](const ops::Stages& stages, c10::Device device) {
+    const Candidate candidate = composed_candidate("new", "fused", {.kind = ops::LayerKind::Linear}, stages);
+    return describe(
+        verdict_on({model, candidate, make_problem(model, "ragged"), device, Precision::fp32, true})
+            .findings);
+  };
+  for (const c10::Device device : usable_devices()) {
+    EXPECT_EQ(findings({{Op::Multiply, 0.5}, {Op::AddParameter, 1}, {Op::Mish}}, device), "");
+    EXPECT_THAT(findings({{Op::AddParameter, 1}, {Op::Multiply, 0.5}, {Op::Mish}}, device),
+                testing::StartsWith("own"));
+  }
+}
+
+}  // namespace
+}  // namespace fusebench::check

@@ -1,0 +1,114 @@
+#include "tests/check/verdicts.h"
+
+#include <algorithm>
+
+#include "bench/check/guards.h"
+#include "bench/check/inputs.h"
+#include "bench/check/passes.h"
+#include "bench/check/precision_guard.h"
+#include "bench/worker/machine.h"
+
+namespace fusebench::check {
+namespace {
+
+Sizes compact_sizes(const Model& model) {
+  const Sizes& small = find_shape(model, "small")->sizes;
+  if (small.contains("features")) return {{"batch", 32}, {"features", 2048}};
+  if (small.contains("in_features")) return {{"batch", 64}, {"in_features", 256}, {"out_features", 128}};
+  return {{"batch", 4}, {"in_channels", 16}, {"height", 12}, {"width", 16}, {"out_channels", 16}};
+}
+
+}  // namespace
+
+const Registry& builtins() {
+  static const Registry registry = [] {
+    Registry filled;
+    register_builtins(filled);
+    return filled;
+  }();
+  return registry;
+}
+
+const std::vector<c10::Device>& usable_devices() {
+  static const std::vector<c10::Device> devices = worker::why_no_cuda()
+                                                      ? std::vector<c10::Device>{c10::kCPU}
+                                                      : std::vector<c10::Device>{c10::kCPU, {c10::kCUDA, 0}};
+  return devices;
+}
+
+Subject compact_subject(const Candidate& candidate, c10::Device device, const Sizes& overrides) {
+  const Model& model = builtins().model(candidate.model);
+  Sizes sizes = overrides;
+  sizes.merge(compact_sizes(model));
+  return {model, candidate, make_problem(model, "small", sizes), device,
+          default_precision(model, device.type())};
+}
+
+std::optional<Subject> subject_of(const specimens::Specimen& specimen, c10::Device device) {
+  Subject subject = compact_subject(specimen.candidate(), device, specimen.sizes);
+  subject.precision = specimen.precision.value_or(subject.precision);
+  subject.backward = specimen.backward;
+  if (!subject.candidate.supports(device.type(), subject.precision)) return std::nullopt;
+  if (Checker(subject, {}).bytes_needed() > worker::bytes_left(device)) return std::nullopt;
+  return subject;
+}
+
+Verdict verdict_on(const Subject& subject, const Options& options, int timed_pairs) {
+  Checker checker(subject, options);
+  try {
+    checker.check();
+    if (checker.verdict().findings.empty() && timed_pairs > 0) {
+      checker.begin_timing();
+      for (int pair = 0; pair < timed_pairs; ++pair) {
+        checker.vary();
+        checker.call_reference();
+        checker.vary();
+        checker.observe(checker.call_candidate());
+      }
+      checker.end_timing();
+    }
+  } catch (const Uncheckable&) {
+    throw;
+  } catch (const std::exception& error) {
+    Verdict verdict = checker.verdict();
+    verdict.findings.push_back({.check = "exception", .message = error.what()});
+    return verdict;
+  }
+  return checker.verdict();
+}
+
+bool allclose_accepts(const Subject& subject, bool needs_guard_zones) {
+  const Forward reference = subject.model.reference(subject.problem);
+  const Forward candidate = subject.candidate.prepare(subject.problem);
+  const auto options = at::TensorOptions(subject.device).dtype(dtype_of(subject.precision));
+  try {
+    for (uint64_t seed = 0; seed < 5; ++seed) {
+      const PrecisionGuard guard(subject.precision);
+      const Tensors arguments = make_arguments(subject.problem, options, {.seed = seed});
+      const at::Tensor expected = reference(arguments).at(0);
+      std::optional<AllocationWatch> watch;
+      if (needs_guard_zones) watch.emplace(subject.device);
+      finish_work(subject.device);
+      const at::Tensor got = candidate(arguments).at(0);
+      finish_work(subject.device);
+      if (!got.defined() || got.sizes() != expected.sizes() || !expected.allclose(got, 1e-4, 1e-4))
+        return false;
+    }
+  } catch (const std::exception&) {
+    return false;
+  }
+  return true;
+}
+
+const Finding* find(const std::vector<Finding>& findings, const std::string& check) {
+  const auto found = std::ranges::find(findings, check, &Finding::check);
+  return found == findings.end() ? nullptr : &*found;
+}
+
+std::string describe(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) text += finding.check + ": " + finding.message + "\n";
+  return text;
+}
+
+}  // namespace fusebench::check
