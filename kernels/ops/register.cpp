@@ -1,4 +1,5 @@
 // Registers fusebench::<model> for each descriptor of the catalogue. One boxed kernel serves them all.
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <fmt/format.h>
 #include <torch/library.h>
