@@ -87,8 +87,7 @@ int measure(const std::vector<CaseResult>& cases, Report& report, Workers& worke
     const std::string label =
         "[" + std::to_string(report.cases.size() + 1) + "/" + std::to_string(cases.size()) + "]";
     CaseResult result = interruption() == 0 ? workers.run(planned, label) : planned;
-    if (interruption() != 0)
-      return CaseResult{.status = Status::skipped, .findings = {{.message = "interrupted"}}};
+    if (interruption() != 0) return CaseResult{.status = Status::skipped};
     report.cases.push_back(result);
     report.complete = report.cases.size() == cases.size();
     saved = save(report, options.report);

@@ -8,8 +8,10 @@
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 
+#include "bench/driver/launcher.h"
 #include "reports/summary.h"
 #include "reports/text.h"
 
@@ -63,11 +65,19 @@ class ValidReporter final : public benchmark::BenchmarkReporter {
 
   bool ReportContext(const Context& context) override {
     inner_.SetOutputStream(&GetOutputStream());
+    std::stringstream preamble;
+    inner_.SetErrorStream(&preamble);
+    const bool proceed = inner_.ReportContext(context);
     inner_.SetErrorStream(&GetErrorStream());
-    return inner_.ReportContext(context);
+    // Distributions build the library in debug mode, of which it warns. It times nothing here.
+    for (std::string line; std::getline(preamble, line);) {
+      if (line.find("built as DEBUG") == std::string::npos) GetErrorStream() << line << '\n';
+    }
+    return proceed;
   }
 
   void ReportRuns(const std::vector<Run>& given) override {
+    if (interruption() != 0) return;  // the cases that are left were never run
     std::vector<Run> rows = given;
     for (Run& row : rows) {
       row.run_name.iterations.clear();  // so that a row's name is the case's id

@@ -98,6 +98,11 @@ std::map<std::string, std::vector<int64_t>> parse_sets(const std::vector<std::st
           fmt::format("--set: '{}' is not NAME=V[,V...]; repeat --set for each name", assignment));
     }
     for (const std::string& value : split(sides[1], ',')) {
+      if (value.size() > 1 && value.starts_with('0')) {
+        throw std::invalid_argument(fmt::format(
+            "--set: '{}' has a value that starts with 0; a comma parts the values of a sweep, not thousands",
+            assignment));
+      }
       add_once(sets[sides[0]], parse_integer("--set=" + sides[0], value, 0));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <stdexcept>
 
@@ -149,6 +150,9 @@ void check_combination(const Options& options) {
   if (options.check_only && options.checks.empty()) {
     throw std::invalid_argument("--check-only with --checks=none leaves nothing to do");
   }
+  if (options.checks == Words{"gradient"} && std::ranges::count(options.passes, "backward") == 0) {
+    throw std::invalid_argument("--checks=gradient checks nothing without --pass=backward");
+  }
   if (!options.problem.empty() && options.candidates.empty()) {
     throw std::invalid_argument("--problem needs a --candidate: a file, a folder or torch.compile");
   }
@@ -168,6 +172,16 @@ void check_combination(const Options& options) {
   }
 }
 
+// A shell leaves the tilde of "--flag=~/file" as it is.
+std::string with_home(std::string argument) {
+  const size_t equals = argument.find('=');
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && equals != std::string::npos && argument.compare(equals, 3, "=~/") == 0) {
+    argument.replace(equals + 1, 1, home);
+  }
+  return argument;
+}
+
 // CLI11 takes its arguments last first, and would take the argument after "--flag=" for that flag's value.
 Words for_cli11(const Words& arguments) {
   Words reversed;
@@ -176,7 +190,7 @@ Words for_cli11(const Words& arguments) {
     if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
       throw std::invalid_argument(argument + " needs a value");
     }
-    reversed.insert(reversed.begin(), argument);
+    reversed.insert(reversed.begin(), with_home(argument));
   }
   return reversed;
 }

@@ -1,4 +1,6 @@
 // The C++ worker as a Python module. Its checker and timer call back into a fusebench_host.host.Host.
+#include <ATen/ThreadLocalState.h>
+#include <c10/core/GradMode.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/utils/pybind.h>
@@ -29,9 +31,16 @@ auto in_python(py::handle host, auto action) {
   }
 }
 
-// None stands for a result that is no tensor. The function is never released, which would need the lock.
-Forward to_forward(py::handle host, py::object function) {
-  return [host, call = function.release()](const Tensors& arguments) {
+// `make` returns a Python function, for which None stands for a result that is no tensor. Whatever `make`
+// leaves switched on in this thread, such as autocast or a dispatch mode, holds during that function's calls
+// alone. Neither is ever released, which would need the lock.
+Forward to_forward(py::handle host, auto make) {
+  const at::ThreadLocalStateGuard restore{at::ThreadLocalState()};
+  const py::handle call = in_python(host, [&] { return make().release(); });
+  return [host, call, state = new at::ThreadLocalState](const Tensors& arguments) {
+    const bool needs_gradients = c10::GradMode::is_enabled();
+    const at::ThreadLocalStateGuard its_own(*state);
+    c10::GradMode::set_enabled(needs_gradients);
     return in_python(host, [&] {
       Tensors outputs;
       const py::list results = call(arguments);
@@ -60,35 +69,32 @@ void add_problem_file(py::handle host, Registry& registry, const Options& option
   Shape shape{.name = "documented"};
   for (const py::handle size : file.attr("sizes")) shape.sizes[size.cast<std::string>()] = 0;
   const auto name = file.attr("name").cast<std::string>();
-  registry.add(
-      Model{.name = name,
-            .shapes = {shape},
-            .cuda_precision = file.attr("uses_cudnn").cast<bool>() ? Precision::tf32 : Precision::fp32,
-            .problem =
-                [host](const Sizes&) {
-                  return in_python(host, [&] { return to_problem(host.attr("problem")()); });
-                },
-            .reference =
-                [host](const Problem&) {
-                  return in_python(host, [&] { return to_forward(host, host.attr("reference")()); });
-                }});
+  registry.add(Model{
+      .name = name,
+      .shapes = {shape},
+      .cuda_precision = file.attr("uses_cudnn").cast<bool>() ? Precision::tf32 : Precision::fp32,
+      .problem =
+          [host](const Sizes&) {
+            return in_python(host, [&] { return to_problem(host.attr("problem")()); });
+          },
+      .reference =
+          [host](const Problem&) { return to_forward(host, [&] { return host.attr("reference")(); }); }});
+  // A worker has one case, and its candidate takes every size.
+  const auto prepare = [host, loaded = std::make_shared<Forward>()](const Problem&) {
+    if (!*loaded) *loaded = to_forward(host, [&] { return host.attr("candidate")(); });
+    return *loaded;
+  };
   const py::object candidates = host.attr("candidates");
   for (const py::handle candidate : candidates) {
-    registry.add(
-        Candidate{.model = name, .name = candidate.cast<std::string>(), .prepare = [host](const Problem&) {
-                    return in_python(host, [&] { return to_forward(host, host.attr("candidate")()); });
-                  }});
+    registry.add(Candidate{.model = name, .name = candidate.cast<std::string>(), .prepare = prepare});
   }
 }
 
 void add_compiled_references(py::handle host, Registry& registry) {
   for (const Model& model : registry.models()) {
     const auto prepare = [host, &model](const Problem& problem) {
-      return in_python(host, [&] {
-        const py::cpp_function traced(
-            [reference = model.reference(problem)](const Tensors& tensors) { return reference(tensors); });
-        return to_forward(host, host.attr("compiled_builtin")(traced));
-      });
+      return to_forward(
+          host, [&] { return host.attr("compiled_builtin")(py::cpp_function(model.reference(problem))); });
     };
     registry.add(Candidate{.model = model.name, .name = std::string(kTorchCompile), .prepare = prepare});
   }

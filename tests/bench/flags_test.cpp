@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <fstream>
 #include <stdexcept>
 
@@ -32,6 +33,13 @@ TEST(Flags, MinTimeTakesTheFormsOfEveryGoogleBenchmark) {
   EXPECT_EQ(parsed({"--benchmark_min_time=12x"}).budget.pairs, 12);
 }
 
+TEST(Flags, APathMayStartAtHome) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr) GTEST_SKIP() << "HOME is not set";
+  EXPECT_EQ(parsed({"--report=~/r.json"}).report, std::string(home) + "/r.json");
+  EXPECT_EQ(parsed({"--report=a=~/r.json"}).report, "a=~/r.json");
+}
+
 TEST(Flags, ChecksDefaultToAll) {
   EXPECT_TRUE(parsed({}).has_check("timed"));
   EXPECT_FALSE(parsed({"--checks=own"}).has_check("timed"));
@@ -46,6 +54,8 @@ TEST(Flags, BadValuesAreNamed) {
       {"--checks=none,own", "cannot be combined"},
       {"--set=batch", "NAME=V"},
       {"--set=batch=2,height=3", "repeat --set"},
+      {"--checks=gradient", "--pass=backward"},
+      {"--set=batch=1,024", "thousands"},
       {"--set=batch=-1", "'-1'"},
       {"--set=batch=99999999999999999999", "whole number"},
       {"--shard=0/2", "from 1 to 2"},

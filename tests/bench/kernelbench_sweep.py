@@ -2,7 +2,8 @@
 
     FUSEBENCH_BUILD_DIR=build python3 tests/bench/kernelbench_sweep.py [FLAG...] PROBLEM.py...
 
-Flags go to the worker. Like bench_all's launcher, this imports torch once and forks a worker for each case.
+Flags go to the worker, and --set=NAME=V replaces the size that would have been chosen.
+Like bench_all's launcher, this imports torch once and forks a worker for each case.
 """
 
 import ctypes
@@ -44,13 +45,14 @@ def reduced_sizes(problem):
         limit = next((limit for pattern, limit in LIMITS.items() if re.fullmatch(pattern, name)), value)
         if isinstance(value, int) and value > limit:
             sizes[name] = limit
-    return dict(sorted(sizes.items()))
+    return sizes
 
 
 def run_worker(problem, flags, folder):
     copy = folder / "copy.py"
     copy.write_text(re.sub(r"\bModel\b", "ModelNew", problem.read_text()))
-    sizes = [f"{name}={size}" for name, size in reduced_sizes(problem).items()]
+    given = dict(flag.split("=")[1:] for flag in flags if flag.startswith("--set="))
+    sizes = [f"{name}={size}" for name, size in sorted((reduced_sizes(problem) | given).items())]
     case = f"{problem.stem}/{'+'.join(['documented', *sizes])}/cpu/fp32/copy"
     case += "/backward" if "--pass=backward" in flags else ""
     flags = [f"--problem={problem}", f"--candidate={copy}", f"--case={case}", *flags]

@@ -33,6 +33,13 @@ COPY = PROBLEM.replace("class Model", "class ModelNew")
 LAYER = "        self.layer = nn.Linear(width, width)\n"
 SHIFT = "        self.shift = nn.Parameter(torch.randn(width))\n"
 FORWARD = "        y = self.norm("
+MODE = """
+class Swap(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        return (torch.tanh if function is F.softsign else function)(*args, **(kwargs or {}))
+
+Swap().__enter__()
+"""
 SMALL = ["--problem=problem.py", "--device=cpu", "--set=batch=32"]
 
 
@@ -49,6 +56,7 @@ class PythonFiles(FilesTest):
                 "",
             ),
             "patches_torch": (COPY + "F.softsign = torch.tanh\n", "wrong", ""),
+            "leaves_a_mode_on": (COPY + MODE, "wrong", "own:"),
             "no_tensor": (COPY.replace("y[:, order]", "None"), "wrong", "output"),
             "syntax": ("x = 1\ndef broken(:\n", "error", "def broken(:"),
             "no_class": (PROBLEM, "error", "does not define ModelNew"),

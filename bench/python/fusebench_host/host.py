@@ -30,7 +30,6 @@ class Host:
         self.device = ""
         self.compile_depth = 0
         self.guard: PatchGuard | None = None
-        self.prepared: Forward | None = None
         self.one_signature = OneSignature()
         # Read when the case ends.
         self.mode = ""
@@ -74,16 +73,12 @@ class Host:
         return unpatched
 
     def candidate(self) -> Forward:
-        if self.prepared is None:
-            path = self.candidates[self.candidate_name]
-            if path is None:
-                compiled = self.original.function(compile_statically(self.original.model))
-                self.prepared = self.with_first_call(self.one_signature.restrict(compiled), TORCH_COMPILE)
-            else:
-                self.prepared = self.load_candidate(path)
-                if may_compile_when_called(path):
-                    self.prepared = self.with_first_call(self.prepared, path.name)
-        return self.prepared
+        path = self.candidates[self.candidate_name]
+        if path is None:
+            compiled = self.original.function(compile_statically(self.original.model))
+            return self.with_first_call(self.one_signature.restrict(compiled), TORCH_COMPILE)
+        loaded = self.load_candidate(path)
+        return self.with_first_call(loaded, path.name) if may_compile_when_called(path) else loaded
 
     def compiled_builtin(self, reference: Callable[[Sequence[Tensor]], list[Tensor]]) -> Forward:
         return self.with_first_call(self.one_signature.restrict(compile_builtin(reference)), TORCH_COMPILE)

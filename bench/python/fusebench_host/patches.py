@@ -25,6 +25,18 @@ SWITCHES: list[tuple[Callable[[], Any], Callable[[Any], object]]] = [
     (torch._C._get_cudnn_enabled, torch._C._set_cudnn_enabled),
     (torch._C._get_mkldnn_enabled, torch._C._set_mkldnn_enabled),
     (torch._C._get_deterministic_algorithms, torch._C._set_deterministic_algorithms),
+    (torch.backends.cuda.flash_sdp_enabled, torch.backends.cuda.enable_flash_sdp),
+    (torch.backends.cuda.mem_efficient_sdp_enabled, torch.backends.cuda.enable_mem_efficient_sdp),
+    (torch.backends.cuda.math_sdp_enabled, torch.backends.cuda.enable_math_sdp),
+    *(
+        (partial(getattr, torch.backends.cuda.matmul, name), partial(setattr, torch.backends.cuda.matmul, name))
+        for name in (
+            "allow_fp16_reduced_precision_reduction",
+            "allow_bf16_reduced_precision_reduction",
+            "allow_fp16_accumulation",
+        )
+        if hasattr(torch._C, f"_get_cublas_{name}")
+    ),
 ]
 GLOBAL_HOOKS: list[dict[Any, Any]] = [
     nn.modules.module._global_forward_hooks,
