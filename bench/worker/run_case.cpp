@@ -97,9 +97,13 @@ class Trial {
     if (options_.checks.empty())
       result_.notes.push_back({.check = "checks", .message = "nothing was checked"});
 
+    const auto announce = [this](const std::string& step) {
+      channel_.send(Message::stage, "checking " + step);
+    };
     checker_.emplace(subject_, check::Options{.seed = static_cast<uint64_t>(options_.seed),
                                               .checks = options_.checks,
-                                              .available_bytes = bytes_left(subject_.device)});
+                                              .available_bytes = bytes_left(subject_.device),
+                                              .on_step = announce});
     require_memory(subject_.device, static_cast<double>(checker_->bytes_needed()));
   }
 
@@ -122,8 +126,11 @@ class Trial {
       timing::Measurement measured = timing::sample_pairs(*device_, contest, options_.budget);
       result_.runs = {std::move(measured.run)};
       result_.notes.insert(result_.notes.end(), measured.notes.begin(), measured.notes.end());
-      result_.peak_bytes = {.reference = device_->peak_bytes(contest.reference),
-                            .candidate = device_->peak_bytes(contest.candidate)};
+      const auto peak_of = [&](const timing::Call& call) {
+        contest.before_call();
+        return device_->peak_bytes(call);
+      };
+      result_.peak_bytes = {.reference = peak_of(contest.reference), .candidate = peak_of(contest.candidate)};
       if (subject_.candidate.engine) result_.engine = subject_.candidate.engine();
     }
     if (watched) checker_->end_timing();

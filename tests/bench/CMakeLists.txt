@@ -1,4 +1,4 @@
-add_library(fusebench_test_faults MODULE faults_plugin.cpp)
+add_library(fusebench_test_faults MODULE ../candidates/faults_plugin.cpp)
 fusebench_target(fusebench_test_faults)
 target_compile_options(fusebench_test_faults PRIVATE -O0)
 target_link_libraries(fusebench_test_faults PRIVATE fusebench_harness)
