@@ -55,6 +55,7 @@ class PythonFiles(FilesTest):
                 "ok",
                 "",
             ),
+            "packs": (COPY.replace(SHIFT, SHIFT + "        self.packed = self.shift.detach() * 2\n"), "ok", ""),
             "patches_torch": (COPY + "F.softsign = torch.tanh\n", "wrong", ""),
             "leaves_a_mode_on": (COPY + MODE, "wrong", "own:"),
             "no_tensor": (COPY.replace("y[:, order]", "None"), "wrong", "output"),
@@ -76,6 +77,8 @@ class PythonFiles(FilesTest):
                 self.expect(done.cases[name], status, words)
         right = done.cases["reordered"]
         self.assertEqual(right["id"], "problem/documented+batch=32+half=4/cpu/fp32/reordered")
+        self.assertNotIn("keeps", str(right["notes"]))
+        self.assertIn("keeps packed between calls", str(done.cases["packs"]["notes"]))
         self.assertEqual(right["mode"], "train")
         self.assertEqual(right["work"]["flops"], 2 * 32 * 8 * 8)
         self.assertGreater(right["speedup"]["value"], 0)
