@@ -28,6 +28,11 @@ double seconds(const at::Tensor& on_device, auto work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+double middle(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
 class Slowed {
  public:
   Slowed(Forward fused, std::string length_file)
@@ -45,15 +50,14 @@ class Slowed {
     return outputs;
   }
 
-  // A CPU is too noisy for a difference of two times, so there the pass is timed alone, at its fastest.
+  // A CPU is too noisy for a difference of two times, so there the pass is timed alone.
   [[nodiscard]] double share_on_cpu(const Tensors& arguments, at::Tensor& scratch) const {
-    std::vector<double> plain;
-    std::vector<double> extra;
+    std::vector<double> shares;
     for (int i = 0; i < 60; ++i) {
-      plain.push_back(seconds(scratch, [&] { fused_(arguments); }));
-      extra.push_back(seconds(scratch, [&] { at::sin_(scratch); }));
+      const double plain = seconds(scratch, [&] { fused_(arguments); });
+      shares.push_back(seconds(scratch, [&] { at::sin_(scratch); }) / plain);
     }
-    return std::ranges::min(extra) / std::ranges::min(plain);
+    return middle(shares);
   }
 
   // Timed alone, a GPU's pass would include a launch that the call before it hides.
@@ -63,8 +67,7 @@ class Slowed {
       const double plain = seconds(scratch, [&] { fused_(arguments); });
       shares.push_back(seconds(scratch, [&] { call(arguments, scratch); }) / plain - 1);
     }
-    std::ranges::sort(shares);
-    return shares[shares.size() / 2];
+    return middle(shares);
   }
 
   [[nodiscard]] double length(const Tensors& arguments) const {

@@ -16,31 +16,44 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("FUSEBENCH_BUILD_DIR", ROOT / "build")).resolve()
-CASES = "^(hardtanh|conv_transpose_subtract_tanh|linear_relu_divide)/.*/(fused|slowed)$"
+MODELS = ("hardtanh", "linear_relu_divide", "conv_transpose_subtract_tanh")
 # The tools derive these again from the runs.
 SUMMARIES = {"reference_ms", "candidate_ms", "device_ms", "speedup", "achieved", "limit"}
 
-Json = dict[str, Any]
 
+class Recorder:
+    def __init__(self, folder: Path, flags: list[str]) -> None:
+        (folder / "libextra_work.so").symlink_to(BUILD / "libextra_work.so")
+        self.folder = folder
+        self.flags = ["--plugin=./libextra_work.so", "--checks=none", *flags, "--report=run.json"]
+        self.report: dict[str, Any] = {}
+        self.cases: dict[str, Any] = {}
 
-def measure_round(folder: Path, flags: list[str], seconds: float) -> Json:
-    """One fresh process for each case, as in a round of the gate, or as many as finish in time."""
-    report = folder / "round.json"
-    report.unlink(missing_ok=True)
-    command = ["./bench_all", "--plugin=./libextra_work.so", "--checks=none", f"--benchmark_filter={CASES}"]
-    try:
-        subprocess.run([*command, *flags, f"--report={report.name}"], cwd=folder, timeout=seconds, check=True)
-    except subprocess.TimeoutExpired:
-        pass
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"record_gate: bench_all exited with {error.returncode}")
-    return json.loads(report.read_text()) if report.exists() else {"cases": []}
+    def take_run(self, model: str, candidate: str) -> None:
+        command = [str(BUILD / "bench_all"), f"--benchmark_filter=^{model}/.*/{candidate}$", *self.flags]
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            sys.exit(result.stdout + result.stderr)
+        self.report = json.loads((self.folder / "run.json").read_text())
+        for case in self.report["cases"]:
+            details = {key: value for key, value in case.items() if key not in SUMMARIES}
+            self.cases.setdefault(case["id"], details | {"runs": []})["runs"] += case["runs"]
 
+    def record(self, model: str, deadline: float) -> None:
+        """Takes turns as the gate does: fused, slowed, slowed, fused, and so on."""
+        order = ["fused", "slowed"]
+        start = time.monotonic()
+        rounds = 0
+        while rounds < 2 or time.monotonic() + (time.monotonic() - start) / rounds < deadline:
+            for candidate in order:
+                self.take_run(model, candidate)
+            order.reverse()
+            rounds += 1
+        print(f"{model}: {rounds} rounds", flush=True)
 
-def add_round(recording: Json, fresh: Json) -> None:
-    runs = {case["id"]: case["runs"] for case in recording["cases"]}
-    for case in fresh["cases"]:
-        runs[case["id"]] += case["runs"]
+    def save(self, path: Path) -> None:
+        recording = self.report | {"cases": list(self.cases.values())}
+        path.write_text(json.dumps(recording, separators=(",", ":")) + "\n")
 
 
 def main() -> None:
@@ -50,23 +63,12 @@ def main() -> None:
     parser.add_argument("recording", type=Path, help="the report to write")
     arguments, flags = parser.parse_known_args()
     os.environ["FUSEBENCH_EXTRA_WORK"] = str(arguments.share)
-    deadline = time.monotonic() + arguments.seconds
-
+    start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for name in ("bench_all", "libextra_work.so"):
-            (folder / name).symlink_to(BUILD / name)
-        recording = measure_round(folder, flags, arguments.seconds)
-        if not recording.get("complete"):
-            sys.exit(f"record_gate: one round takes more than {arguments.seconds:g} s")
-        recording["cases"] = [
-            {key: value for key, value in case.items() if key not in SUMMARIES} for case in recording["cases"]
-        ]
-        while True:
-            arguments.recording.write_text(json.dumps(recording, separators=(",", ":")) + "\n")
-            if (left := deadline - time.monotonic()) <= 0:
-                return
-            add_round(recording, measure_round(folder, flags, left))
+        recorder = Recorder(Path(scratch), flags)
+        for number, model in enumerate(MODELS, start=1):
+            recorder.record(model, start + arguments.seconds * number / len(MODELS))
+            recorder.save(arguments.recording)
 
 
 if __name__ == "__main__":

@@ -23,21 +23,35 @@ void fill_shard(const Measure& measure, Build build, Report& report, const Repor
   for (CaseResult& result : measure(request).cases) report.cases.push_back(std::move(result));
 }
 
-// A failure of the new build in any round is final. One of the old build only costs it that run.
-void add_round(const Measure& measure, const Request& request, Report& report) {
-  Report round = measure(request);
-  for (const std::string& id : request.ids) {
-    CaseResult* total = find_case(report, id);
-    const CaseResult* fresh = find_case(round, id);
-    if (total == nullptr) continue;
-    if (fresh != nullptr && fresh->status == Status::ok) {
-      total->runs.insert(total->runs.end(), fresh->runs.begin(), fresh->runs.end());
-      summarize(*total);
-    } else if (request.build == Build::head && fresh != nullptr) {
-      *total = *fresh;
-    } else if (request.build == Build::head) {
-      std::erase_if(report.cases, [&](const CaseResult& result) { return result.id == id; });
-    }
+void add_runs(CaseResult& total, const CaseResult& fresh) {
+  total.runs.insert(total.runs.end(), fresh.runs.begin(), fresh.runs.end());
+  summarize(total);
+}
+
+// One case's two runs, back to back, so that they meet the same noise. A failure of the new build is final.
+// One of the old build only costs the pair.
+void add_pair(const Measure& measure, const std::string& id, bool head_first, Report& base, Report& head) {
+  CaseResult* const base_total = find_case(base, id);
+  const bool has_base = base_total != nullptr && base_total->status == Status::ok;
+  Report base_round;
+  if (has_base && !head_first) base_round = measure({.build = Build::base, .ids = {id}});
+  Report head_round = measure({.build = Build::head, .ids = {id}});
+  if (has_base && head_first) base_round = measure({.build = Build::base, .ids = {id}});
+
+  const CaseResult* const base_fresh = find_case(base_round, id);
+  const CaseResult* const head_fresh = find_case(head_round, id);
+  CaseResult& head_total = *find_case(head, id);
+  if (head_fresh == nullptr) {
+    head_total.status = Status::crashed;
+    head_total.findings = {{.check = "crash", .message = "a later call of bench_all left no result for it"}};
+    summarize(head_total);
+  } else if (head_fresh->status != Status::ok) {
+    head_total = *head_fresh;
+  } else if (!has_base) {
+    add_runs(head_total, *head_fresh);  // a new case, which has a floor to meet
+  } else if (base_fresh != nullptr && base_fresh->status == Status::ok) {
+    add_runs(*base_total, *base_fresh);
+    add_runs(head_total, *head_fresh);
   }
 }
 
@@ -96,10 +110,7 @@ Alternation alternate(const Measure& measure, Options options, int64_t max_round
     }
     if (open.empty()) return {std::move(base), std::move(head), std::move(decision)};
     // Base, head, head, base: a steady drift then favours neither.
-    for (const Build build :
-         round % 2 == 1 ? std::array{Build::head, Build::base} : std::array{Build::base, Build::head}) {
-      add_round(measure, {.build = build, .ids = open}, (build == Build::base ? base : head).report);
-    }
+    for (const std::string& id : open) add_pair(measure, id, round % 2 == 1, base.report, head.report);
   }
 }
 

@@ -7,7 +7,7 @@ namespace fusebench::gate {
 
 inline constexpr int64_t kMinRounds = 3;
 inline constexpr int64_t kConfirmingRounds = 3;
-inline constexpr int64_t kDefaultMaxRounds = 20;
+inline constexpr int64_t kDefaultMaxRounds = 60;
 
 enum class Build : uint8_t { base, head };
 

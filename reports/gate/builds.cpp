@@ -69,7 +69,7 @@ Report Builds::measure(const Request& request) const {
   const fs::path& program = request.build == Build::base ? base_ : head_;
   fmt::print(stderr, "{}: {} {}\n", request.build == Build::base ? "base" : "head",
              request.check ? "checking and timing" : "timing",
-             request.ids.empty() ? "every case" : fmt::format("{} still open", request.ids.size()));
+             request.ids.empty() ? "every case" : single_line(join(request.ids, ", ")));
   const fs::path report = scratch_.path() / "report.json";
   const fs::path log = scratch_.path() / "log";
   fs::remove(report);

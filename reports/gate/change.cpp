@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "reports/statistics.h"
 #include "reports/summary.h"
@@ -12,9 +13,9 @@ namespace {
 // Neighbours only ever slow a CPU sample down, so the fastest is the least disturbed. A GPU's first samples
 // are its fastest because it has not yet heated up, so there the median repeats better.
 constexpr DeviceTraits kCpu{
-    .sample_quantile = 0, .process_spread = 0.03, .live_threshold = 0.05, .stored_threshold = 0.10};
+    .stored_quantile = 0, .process_spread = 0.03, .live_threshold = 0.05, .stored_threshold = 0.10};
 constexpr DeviceTraits kGpu{
-    .sample_quantile = 0.5, .process_spread = 0.005, .live_threshold = 0.015, .stored_threshold = 0.05};
+    .stored_quantile = 0.5, .process_spread = 0.005, .live_threshold = 0.015, .stored_threshold = 0.05};
 
 // The assumed spread counts as this many runs, so that two or three alike by luck prove nothing.
 constexpr int64_t kPriorRuns = 4;
@@ -48,20 +49,47 @@ Level trimmed_level(std::vector<double> values, Trim trim, double prior_variance
           .degrees_of_freedom = freedom};
 }
 
-// `logs` gives a run's samples as logarithms.
-Level level_of(std::span<const Run> runs, auto logs, double fraction, Trim trim, double process_spread) {
-  std::vector<double> per_run;
+// One figure for each run that has samples, and how uncertain its samples leave it.
+struct Figures {
+  std::vector<double> values;
   std::vector<double> sampling_variances;
+};
+
+// `logs` gives a run's samples as logarithms.
+Figures figures_of(std::span<const Run> runs, auto logs, double fraction) {
+  Figures figures;
   for (const Run& run : runs) {
     const std::vector<double> samples = logs(run);
     if (samples.empty()) continue;
-    per_run.push_back(quantile(samples, fraction));
+    figures.values.push_back(quantile(samples, fraction));
     const double width = quantile(samples, 0.75) - quantile(samples, 0.25);
-    sampling_variances.push_back(width * width / static_cast<double>(samples.size()));
+    figures.sampling_variances.push_back(width * width / static_cast<double>(samples.size()));
   }
-  // Too few runs cannot show their own noise, but their samples can.
-  const double sampling = per_run.size() < 3 ? mean(sampling_variances) : 0;
-  return trimmed_level(per_run, trim, process_spread * process_spread + sampling);
+  return figures;
+}
+
+Change unpaired_change(const Figures& base, const Figures& head, Trim trim, double process_variance) {
+  const auto level = [&](const Figures& side) {
+    // Too few runs cannot show their own noise, but their samples can.
+    const double sampling = side.values.size() < 3 ? mean(side.sampling_variances) : 0;
+    return trimmed_level(side.values, trim, process_variance + sampling);
+  };
+  const Level before = level(base);
+  const Level after = level(head);
+  return {.value = after.value - before.value,
+          .standard_error = std::sqrt(before.variance + after.variance),
+          .degrees_of_freedom = before.degrees_of_freedom + after.degrees_of_freedom};
+}
+
+// A shared machine's speed drifts by far more than any threshold, but runs taken together drift together.
+Change paired_change(const Figures& base, const Figures& head, double process_variance) {
+  std::vector<double> differences(head.values.size());
+  std::ranges::transform(head.values, base.values, differences.begin(), std::minus{});
+  const double sampling = median(base.sampling_variances) + median(head.sampling_variances);
+  const Level level = trimmed_level(differences, kTrimRatios, 2 * process_variance + sampling);
+  return {.value = level.value,
+          .standard_error = std::sqrt(level.variance),
+          .degrees_of_freedom = level.degrees_of_freedom};
 }
 
 auto log_times(std::vector<double> Run::*samples) {
@@ -79,18 +107,20 @@ const DeviceTraits& traits_of(std::string_view device) { return device == "cpu" 
 double Change::margin(double tail) const { return student_t(tail, degrees_of_freedom) * standard_error; }
 
 std::optional<Changes> measure_changes(std::span<const Run> base, std::span<const Run> head,
-                                       const DeviceTraits& traits) {
+                                       const DeviceTraits& traits, bool alternated) {
   const auto is_empty = [](const Run& run) { return run.candidate_ms.empty(); };
   if (std::ranges::all_of(base, is_empty) || std::ranges::all_of(head, is_empty)) return std::nullopt;
+  const double process_variance = traits.process_spread * traits.process_spread;
   const auto change = [&](auto logs, double fraction, Trim trim) {
-    const Level before = level_of(base, logs, fraction, trim, traits.process_spread);
-    const Level after = level_of(head, logs, fraction, trim, traits.process_spread);
-    return Change{.value = after.value - before.value,
-                  .standard_error = std::sqrt(before.variance + after.variance),
-                  .degrees_of_freedom = before.degrees_of_freedom + after.degrees_of_freedom};
+    const Figures before = figures_of(base, logs, fraction);
+    const Figures after = figures_of(head, logs, fraction);
+    return alternated && before.values.size() == after.values.size()
+               ? paired_change(before, after, process_variance)
+               : unpaired_change(before, after, trim, process_variance);
   };
-  Changes changes{.candidate = change(log_times(&Run::candidate_ms), traits.sample_quantile, kTrimTimes),
-                  .reference = change(log_times(&Run::reference_ms), traits.sample_quantile, kTrimTimes),
+  const double fraction = alternated ? 0.5 : traits.stored_quantile;
+  Changes changes{.candidate = change(log_times(&Run::candidate_ms), fraction, kTrimTimes),
+                  .reference = change(log_times(&Run::reference_ms), fraction, kTrimTimes),
                   .lost_speedup = change(log_ratios, 0.5, kTrimRatios)};
   changes.lost_speedup.value = -changes.lost_speedup.value;
   return changes;

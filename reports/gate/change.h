@@ -10,7 +10,7 @@ namespace fusebench::gate {
 
 // What the gate assumes of a kind of device.
 struct DeviceTraits {
-  double sample_quantile;   // which of a run's samples stands for it
+  double stored_quantile;   // which of a run's samples stands for it against a stored report
   double process_spread;    // between fresh processes, until enough runs say otherwise
   double live_threshold;    // the default when both builds are measured now
   double stored_threshold;  // and against a stored report
@@ -34,8 +34,8 @@ struct Changes {
   Change lost_speedup;
 };
 
-// Empty when either side has no samples.
+// Empty when either side has no samples. `alternated`: run i of each side was taken right beside the other's.
 std::optional<Changes> measure_changes(std::span<const Run> base, std::span<const Run> head,
-                                       const DeviceTraits& traits);
+                                       const DeviceTraits& traits, bool alternated);
 
 }  // namespace fusebench::gate

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 #include <stdexcept>
+#include <utility>
 
 #include "reports/case_table.h"
 #include "reports/text.h"
@@ -23,31 +24,59 @@ std::vector<Recorded> recorded_models(const Report& recording) {
     for (const CaseResult& slowed : recording.cases) {
       const bool twins =
           plain.model == slowed.model && plain.candidate == "fused" && slowed.candidate == "slowed";
-      if (twins && plain.speedup && slowed.speedup) models.push_back({&plain, &slowed});
+      if (twins && plain.runs.size() > 1 && plain.runs.size() == slowed.runs.size())
+        models.push_back({&plain, &slowed});
     }
   }
   if (models.empty())
-    throw std::runtime_error("a recording needs timed cases of both \"fused\" and \"slowed\"");
+    throw std::runtime_error("a recording needs two or more rounds of both \"fused\" and \"slowed\"");
   return models;
 }
 
-// A case's id is its number.
-Report draw(const Request& request, const std::vector<Recorded>& models, int64_t cases, int64_t slowed_case,
-            std::mt19937& random) {
-  Report report;
-  for (int64_t i = 0; i < cases; ++i) {
-    const std::string id = std::to_string(i);
-    if (!request.ids.empty() && std::ranges::count(request.ids, id) == 0) continue;
-    const Recorded& model = models[i % models.size()];
-    const CaseResult& source =
-        request.build == Build::head && i == slowed_case ? *model.slowed : *model.plain;
-    report.cases.push_back({.id = id,
-                            .device = source.device,
-                            .status = Status::ok,
-                            .runs = {source.runs[random() % source.runs.size()]}});
+// Stands in for two builds, with recorded runs that were neighbours, as the two of a pair are in the gate.
+class Replay {
+ public:
+  Replay(const std::vector<Recorded>& models, int64_t cases, int64_t slowed_case, std::mt19937& random)
+      : models_(models), pairs_(cases), slowed_case_(slowed_case), random_(random) {}
+
+  // A case's id is its number.
+  Report operator()(const Request& request) {
+    Report report;
+    for (int64_t i = 0; i < std::ssize(pairs_); ++i) {
+      const std::string id = std::to_string(i);
+      if (!request.ids.empty() && std::ranges::count(request.ids, id) == 0) continue;
+      const Recorded& model = models_[i % models_.size()];
+      const Run*& run = pairs_[i].at(request.build == Build::base ? 0 : 1);
+      if (run == nullptr) pairs_[i] = i == slowed_case_ ? slowed_pair(model) : equal_pair(model);
+      report.cases.push_back({.id = id,
+                              .device = model.plain->device,
+                              .status = Status::ok,
+                              .runs = {*std::exchange(run, nullptr)}});
+    }
+    return report;
   }
-  return report;
-}
+
+ private:
+  using Pair = std::array<const Run*, 2>;  // the base's run and the head's, each until it is asked for
+
+  Pair slowed_pair(const Recorded& model) {
+    const size_t round = random_() % model.plain->runs.size();
+    return {&model.plain->runs[round], &model.slowed->runs[round]};
+  }
+
+  // The recording goes fused, slowed, slowed, fused: each round ends with what the next begins with.
+  Pair equal_pair(const Recorded& model) {
+    const size_t round = random_() % (model.plain->runs.size() - 1);
+    const std::vector<Run>& runs = (round % 2 == 0 ? model.slowed : model.plain)->runs;
+    const size_t first = random_() % 2;
+    return {&runs[round + first], &runs[round + 1 - first]};
+  }
+
+  const std::vector<Recorded>& models_;
+  std::vector<Pair> pairs_;
+  int64_t slowed_case_;
+  std::mt19937& random_;
+};
 
 Row trial_row(const Report& recording, const Trial& trial) {
   const Tally tally = resample_gates(recording, trial);
@@ -65,9 +94,7 @@ Tally resample_gates(const Report& recording, const Trial& trial) {
   Tally tally;
   for (int64_t gate = 0; gate < trial.gates; ++gate) {
     const int64_t slowed_case = trial.slow_down ? gate % trial.cases : -1;
-    const auto measure = [&](const Request& request) {
-      return draw(request, models, trial.cases, slowed_case, random);
-    };
+    const Measure measure = Replay(models, trial.cases, slowed_case, random);
     bool failed = false;
     bool inconclusive = false;
     for (const CaseVerdict& result : alternate(measure, {}, kDefaultMaxRounds).decision.cases) {
@@ -88,9 +115,9 @@ Document error_rates(const std::string& name, const Report& recording) {
   std::vector<std::string> slowdowns;
   size_t fewest_runs = models.front().plain->runs.size();
   for (const auto& [plain, slowed] : models) {
-    fewest_runs = std::min({fewest_runs, plain->runs.size(), slowed->runs.size()});
-    if (const auto changes = measure_changes(plain->runs, slowed->runs, traits_of(plain->device))) {
-      slowdowns.push_back(plain->model + " " + format_change(changes->candidate.value));
+    fewest_runs = std::min(fewest_runs, plain->runs.size());
+    if (const auto changes = measure_changes(plain->runs, slowed->runs, traits_of(plain->device), true)) {
+      slowdowns.push_back(plain->model + " " + format_change(changes->lost_speedup.value));
     }
   }
   Section rates;
@@ -102,16 +129,18 @@ Document error_rates(const std::string& name, const Report& recording) {
                          {"passed", Align::right},
                          {"runs a case", Align::right}};
   for (const Trial size :
-       {Trial{.gates = 1000, .cases = std::ssize(models)}, Trial{.gates = 100, .cases = 38}}) {
+       {Trial{.gates = 600, .cases = std::ssize(models)}, Trial{.gates = 100, .cases = 38}}) {
     for (const bool slow_down : {false, true}) {
       rates.table.rows.push_back(
           trial_row(recording, {.gates = size.gates, .cases = size.cases, .slow_down = slow_down}));
     }
   }
-  return {{.title = name,
-           .lines = {fmt::format("{}. At least {} runs of each case. Measured cost of the extra work: {}.",
-                                 describe(recording.environment), fewest_runs, join(slowdowns, ", "))}},
-          rates};
+  return {
+      {.title = name,
+       .lines = {fmt::format(
+           "{}. At least {} runs of each case. Cost of the extra work, measured against the reference: {}.",
+           describe(recording.environment), fewest_runs, join(slowdowns, ", "))}},
+      rates};
 }
 
 }  // namespace fusebench::gate

@@ -111,6 +111,7 @@ Decision decide(const Source* base, const Source& head, const Options& options) 
     Rule rule = rule_for(pair.head != nullptr ? *pair.head : *pair.base, options);
     rule.cases = std::ssize(pairs);
     rule.has_baseline = base != nullptr;
+    rule.alternated = options.live;
     decision.cases.push_back(judge_case(pair.base, pair.head, rule));
   }
   return decision;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kFalseAlarmsPerGate = 0.005;
 constexpr double kMissesPerCase = 0.01;
+constexpr double kMissesWithLostSpeedup = 0.001;  // to pass then is to blame the reference
 constexpr double kLikely = 0.05;  // the tail behind "would likely have failed" and "the reference moved"
 
 struct Decision {
@@ -60,11 +61,13 @@ Decision by_time(const Changes& changes, const Rule& rule) {
                                : is_below(reference)        ? "the reference is faster"
                                                             : "the reference shows no clear change";
   const double tail = false_alarm_tail(rule);
-  if (is_above(candidate, tail) || (is_above(candidate, kLikely) && is_above(lost_speedup, tail))) {
+  const bool explains_the_loss = is_above(candidate, kLikely) && candidate.value > lost_speedup.value / 2;
+  if (is_above(candidate, tail) || (explains_the_loss && is_above(lost_speedup, tail))) {
     return {Verdict::regressed, fmt::format("the candidate is slower by more than {:g}%; {}",
                                             100 * rule.threshold, reference_note)};
   }
-  const double worst = candidate.value + candidate.margin(kMissesPerCase);
+  const double worst = candidate.value +
+                       candidate.margin(lost_speedup.value > limit ? kMissesWithLostSpeedup : kMissesPerCase);
   if (candidate.value > limit || worst > 2 * limit) {
     return {
         Verdict::inconclusive,
@@ -94,7 +97,7 @@ Decision worse_of(const Decision& first, const Decision& floor) {
 }
 
 Decision compare(const CaseResult& base, const CaseResult& head, const Rule& rule, CaseVerdict& figures) {
-  figures.changes = measure_changes(base.runs, head.runs, traits_of(head.device));
+  figures.changes = measure_changes(base.runs, head.runs, traits_of(head.device), rule.alternated);
   if (!figures.changes) return {Verdict::incomparable, "a report has no timings for it (--check-only?)"};
   const Change& candidate = figures.changes->candidate;
   figures.detectable =

@@ -48,6 +48,7 @@ struct Rule {
   int64_t cases = 1;     // in the whole gate, which share one allowance for false alarms
   std::optional<double> floor;
   bool has_baseline = true;
+  bool alternated = false;  // the two sides' runs were taken in pairs
 };
 
 // Null stands for a case that a report lacks; at least one is not null.

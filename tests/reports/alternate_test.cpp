@@ -10,25 +10,29 @@ using gate::Build;
 using gate::Request;
 using testing::ElementsAre;
 
+CaseResult run_of(double ms, double reference_ms = 20) {
+  return timed_case("m", {.reference_ms = reference_ms, .candidate_ms = ms, .runs = 1});
+}
+
 // Two builds of the models "m" and "steady". The new build's nth run of "m" is what `head_run` gives.
 struct Bench {
   std::function<CaseResult(int)> head_run;
+  std::function<CaseResult(int)> base_run = [](int) { return run_of(10); };
   std::vector<Request> requests;
+  int base_runs = 0;
   int head_runs = 0;
 
   gate::Decision gate() {
     const auto measure = [&](const Request& request) {
       requests.push_back(request);
-      const CaseResult same = timed_case("m", {.runs = 1});
-      return source_of({request.build == Build::head ? head_run(++head_runs) : same,
-                        timed_case("steady", {.runs = 1})})
+      const CaseResult steady = timed_case("steady", {.runs = 1});
+      if (request.ids == std::vector{steady.id}) return source_of({steady}).report;
+      return source_of({request.build == Build::head ? head_run(++head_runs) : base_run(++base_runs), steady})
           .report;
     };
     return gate::alternate(measure, {}, gate::kDefaultMaxRounds).decision;
   }
 };
-
-CaseResult run_of(double ms) { return timed_case("m", {.candidate_ms = ms, .runs = 1}); }
 
 TEST(Alternate, StopsEarlyAndChecksOnlyTheFirstRuns) {
   Bench bench{.head_run = [](int) { return run_of(10); }};
@@ -37,7 +41,7 @@ TEST(Alternate, StopsEarlyAndChecksOnlyTheFirstRuns) {
   for (const Request& request : bench.requests) {
     order += request.build == Build::base ? (request.check ? 'B' : 'b') : (request.check ? 'H' : 'h');
   }
-  EXPECT_EQ(order, "BHhbbh");
+  EXPECT_EQ(order, "BHhbhbbhbh");
 }
 
 TEST(Alternate, ConfirmsARegressionOnThatCaseAlone) {
@@ -53,6 +57,27 @@ TEST(Alternate, ASlowSpellIsNoRegression) {
   EXPECT_EQ(bench.gate().outcome(), gate::Outcome::pass);
 }
 
+TEST(Alternate, SeesThroughDriftThatDwarfsTheChange) {
+  const auto verdict = [](double candidate, double reference) {
+    const auto drift = [](int run) { return 1 + run % 3; };
+    Bench bench{.head_run = [&](int run) { return run_of(candidate * drift(run), reference * drift(run)); },
+                .base_run = [&](int run) { return run_of(10 * drift(run), 20 * drift(run)); }};
+    return bench.gate().cases[0].verdict;
+  };
+  EXPECT_EQ(verdict(10, 20), gate::Verdict::unchanged);
+  EXPECT_EQ(verdict(11, 20), gate::Verdict::regressed);
+  EXPECT_EQ(verdict(11, 22), gate::Verdict::regressed);
+  EXPECT_EQ(verdict(10, 15), gate::Verdict::unchanged);
+}
+
+TEST(Alternate, AFailedRunOfTheOldBuildCostsOnlyItsPair) {
+  Bench bench{.head_run = [](int run) { return run_of(run == 2 ? 99 : 10); },
+              .base_run = [](int run) { return run == 2 ? failed_case("m", Status::crashed) : run_of(10); }};
+  const gate::CaseVerdict result = bench.gate().cases[0];
+  EXPECT_EQ(result.verdict, gate::Verdict::unchanged);
+  EXPECT_EQ(result.head_runs, bench.head_runs - 1);
+}
+
 TEST(Alternate, GivesUpOnNoise) {
   Bench bench{.head_run = [](int run) { return run_of(run % 2 == 0 ? 5 : 30); }};
   EXPECT_EQ(bench.gate().outcome(), gate::Outcome::inconclusive);
@@ -64,7 +89,7 @@ TEST(Alternate, ALaterCrashOrAbsenceFails) {
       .head_run = [](int run) { return run < 3 ? run_of(10) : failed_case("m", Status::crashed); }};
   EXPECT_EQ(crashing.gate().cases[0].verdict, gate::Verdict::failed);
   Bench vanishing{.head_run = [](int run) { return run < 2 ? run_of(10) : timed_case("other"); }};
-  EXPECT_EQ(vanishing.gate().cases[0].verdict, gate::Verdict::missing);
+  EXPECT_EQ(vanishing.gate().cases[0].verdict, gate::Verdict::failed);
 }
 
 TEST(Alternate, ACaseThatMovedToAnotherShardIsNotMissing) {
