@@ -56,12 +56,18 @@ def run_worker(problem, flags, folder):
     case = f"{problem.stem}/{'+'.join(['documented', *sizes])}/cpu/fp32/copy"
     case += "/backward" if "--pass=backward" in flags else ""
     flags = [f"--problem={problem}", f"--candidate={copy}", f"--case={case}", *flags]
-    host.main(["--benchmark_min_time=2x", "--benchmark_min_warmup_time=0", *flags, *(f"--set={s}" for s in sizes)])
+    host.main(
+        ["--benchmark_min_time=2x", "--benchmark_min_warmup_time=0", *flags, *(f"--set={s}" for s in sizes)]
+    )
 
 
 def judge(problem, flags):
     """The status and the findings."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
         if (worker := os.fork()) == 0:
             signal.alarm(TIMEOUT_SECONDS)
             os.environ["TORCH_EXTENSIONS_DIR"] = folder

@@ -55,7 +55,11 @@ class PythonFiles(FilesTest):
                 "ok",
                 "",
             ),
-            "packs": (COPY.replace(SHIFT, SHIFT + "        self.packed = self.shift.detach() * 2\n"), "ok", ""),
+            "packs": (
+                COPY.replace(SHIFT, SHIFT + "        self.packed = self.shift.detach() * 2\n"),
+                "ok",
+                "",
+            ),
             "patches_torch": (COPY + "F.softsign = torch.tanh\n", "wrong", ""),
             "leaves_a_mode_on": (COPY + MODE, "wrong", "own:"),
             "no_tensor": (COPY.replace("y[:, order]", "None"), "wrong", "output"),

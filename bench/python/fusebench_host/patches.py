@@ -29,7 +29,10 @@ SWITCHES: list[tuple[Callable[[], Any], Callable[[Any], object]]] = [
     (torch.backends.cuda.mem_efficient_sdp_enabled, torch.backends.cuda.enable_mem_efficient_sdp),
     (torch.backends.cuda.math_sdp_enabled, torch.backends.cuda.enable_math_sdp),
     *(
-        (partial(getattr, torch.backends.cuda.matmul, name), partial(setattr, torch.backends.cuda.matmul, name))
+        (
+            partial(getattr, torch.backends.cuda.matmul, name),
+            partial(setattr, torch.backends.cuda.matmul, name),
+        )
         for name in (
             "allow_fp16_reduced_precision_reduction",
             "allow_bf16_reduced_precision_reduction",

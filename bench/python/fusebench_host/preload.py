@@ -16,7 +16,10 @@ FOR_THE_COMPILER = [
     "torch.export._trace",
 ]
 # They hash all of torch's and Triton's sources, for the keys of the compiler's caches, and keep the result.
-SOURCE_HASHES = {"torch._inductor.codecache": "torch_key", "torch._inductor.runtime.triton_compat": "triton_key"}
+SOURCE_HASHES = {
+    "torch._inductor.codecache": "torch_key",
+    "torch._inductor.runtime.triton_compat": "triton_key",
+}
 
 
 @cache
