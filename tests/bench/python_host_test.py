@@ -147,6 +147,11 @@ class Files(FilesTest):
         self.assertEqual(folder_of(first), lock.parents[1])
         self.assertFalse(lock.exists())
 
+    def test_only_the_cause_says_that_a_file_needs_cuda(self):
+        self.assertTrue(errors.wants_cuda("AssertionError\nat c.py:3: assert x.is_cuda"))
+        self.assertTrue(errors.wants_cuda("ValueError: needs a CUDA tensor\nat c.py:3: check(x)"))
+        self.assertFalse(errors.wants_cuda("NameError: g\nat c.py:3: return f(x) if x.is_cuda else g(x)"))
+
     def test_a_compile_error_keeps_the_lines_that_matter(self):
         noise = "ninja says much\n" * 100
         cause = "main.cpp:3:1: error: no 'y'\n  y = 1;\n"

@@ -12,9 +12,9 @@ MOST_LINE_LENGTH = 400
 
 # How torch, Triton and hand-written argument checks say that they wanted a GPU.
 WANTS_CUDA = re.compile(
-    r"not compiled with CUDA|no NVIDIA driver|NVIDIA driver .* too old|No CUDA GPUs|CUDA_HOME|0 active drivers"
-    r"|No module named '(triton|cupy|pycuda)|cpu tensor\?|\bis_cuda\b"
-    r"|CUDA (is )?(not available|required)|(must be|expected|requires?) (on |an? )*(CUDA|GPU)",
+    r"not compiled with CUDA|no NVIDIA driver|NVIDIA driver .* too old|No CUDA GPUs|CUDA_HOME"
+    r"|0 active drivers|No module named '(triton|cupy|pycuda)|cpu tensor\?|\bis_cuda\b"
+    r"|CUDA (is )?(not available|required)|(must be|expected|requires?|needs?|only supports?) (on |an? )*(CUDA|GPU)",
     re.IGNORECASE,
 )
 COMPILER_ERROR = re.compile(r"\berror\b ?:|\bfatal\b|undefined reference|not found")
@@ -56,4 +56,6 @@ def is_users(filename: str) -> bool:
 
 def wants_cuda(description: str) -> bool:
     failed_to_build = "Error building extension" in description or "SyntaxError" in description
-    return not failed_to_build and WANTS_CUDA.search(description) is not None
+    # A bare assertion has only its source line to say why. Any other line may name CUDA by chance.
+    cause = description if description.startswith("AssertionError") else description.partition("\nat ")[0]
+    return not failed_to_build and WANTS_CUDA.search(cause) is not None
