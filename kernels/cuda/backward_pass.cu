@@ -30,6 +30,17 @@ struct Arguments {
   epilogue::Derivative<Compute<T>> derivative;
 };
 
+template <class T>
+Arguments<T> typed_arguments(const epilogue::BackwardPass& pass) {
+  return {.upstream = static_cast<const T*>(pass.upstream),
+          .saved = static_cast<const T*>(pass.saved),
+          .input_gradient = static_cast<T*>(pass.input_gradient),
+          .partial_sums = static_cast<Compute<T>*>(pass.partial_sums),
+          .extent = pass.extent,
+          .channel = pass.channel,
+          .derivative = pass.derivative.to<Compute<T>>()};
+}
+
 // The elements first, first + stride, ... below end, all of one channel, and the row that their sums go to.
 struct Walk {
   int64_t first, stride, end, channel, row;
@@ -115,14 +126,7 @@ void run_pass(const epilogue::BackwardPass& pass, cudaStream_t stream) {
   const int64_t walks = partial_sum_rows(pass.extent) * pass.extent.channels;
   const auto blocks = static_cast<unsigned>(pass.extent.inner == 1 ? ceil_div(walks, kThreads) : walks);
   visit_dtype(pass.dtype, [&]<class T>(T) {
-    backward_pass<T>
-        <<<blocks, kThreads, 0, stream>>>({.upstream = static_cast<const T*>(pass.upstream),
-                                           .saved = static_cast<const T*>(pass.saved),
-                                           .input_gradient = static_cast<T*>(pass.input_gradient),
-                                           .partial_sums = static_cast<Compute<T>*>(pass.partial_sums),
-                                           .extent = pass.extent,
-                                           .channel = pass.channel,
-                                           .derivative = pass.derivative.to<Compute<T>>()});
+    backward_pass<T><<<blocks, kThreads, 0, stream>>>(typed_arguments<T>(pass));
   });
   check_launch("backward pass");
 }
