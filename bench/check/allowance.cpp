@@ -32,6 +32,8 @@ Allowance floating_allowance(const Reference& reference, size_t result) {
                       .relative = roundings * 0x1p-24,
                       .noise = roundings * 0x1p-24,
                       .element_factor = 8,
+                      // A whole sum that cancels may land on one element, as on the maximum in a softmax.
+                      .typical_factor = is_gradient ? 32.0 : 2.0,
                       .underflow = std::numeric_limits<float>::min(),
                       .overflow = std::numeric_limits<float>::max() / 8};
 
@@ -42,6 +44,7 @@ Allowance floating_allowance(const Reference& reference, size_t result) {
   // Three bits separate these precisions from the next one down, a factor of 8: the budget stays below it.
   allowance.reference_factor = 3;
   allowance.element_factor = 4;
+  if (precision != Precision::tf32) allowance.typical_factor = 2;
   // On a bias too, which may be folded into the product as one more column.
   allowance.noise = 1.5 * (precision == Precision::bf16 ? 0x1p-8 : 0x1p-11);
   if (precision != Precision::tf32) allowance.relative = allowance.noise;

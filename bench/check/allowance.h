@@ -10,6 +10,7 @@ struct Allowance {
   double relative = 0;          // rounding of results and sums, normwise; zero for integers
   double noise = 0;             // relative, on each element of the arguments
   double element_factor = 0;    // how much further one element may be off than the norm
+  double typical_factor = 0;    // the same for a small element, which is measured against a typical one
   double reach = 0;             // how many times the noise away a jump may lie and still be crossed
   double underflow = 0;         // absolute
   double overflow = 0;          // results from this size on may be non-finite

@@ -56,7 +56,8 @@ void Checker::check() {
   state_->announce("the reference");
   Examiner& examiner = state_->examiner();
   // Those that are likeliest to end in a fault come last, when the others have had their say.
-  for (const auto& [name, step] : {std::pair{"the timed size", &check_timed_size},
+  for (const auto& [name, step] : {std::pair{"changed parameters", &check_given_parameters},
+                                   {"the timed size", check_timed_size},
                                    {"other values", check_value_families},
                                    {"repeated calls", check_cached},
                                    {"earlier outputs", check_overwritten},

@@ -64,6 +64,14 @@ void check_large_and_tiny(Examiner& examiner) {
   check_magnitudes(examiner, "tiny", tiny);
 }
 
+// A maximum that starts from zero, or from -1e9, is right as long as a greater value comes along.
+void check_negative(Examiner& examiner, const std::string& check, float scale) {
+  if (!examiner.logbook().wants(check) || examiner.logbook().has_finding(check)) return;
+  if (examiner.reference().is_pointwise()) return;
+  examiner.run(examiner.make_trial(check, fmt::format("on negative inputs down to {:.2g}", -scale),
+                                   Pattern{.scale = -scale / 2, .offset = -scale / 2}));
+}
+
 // Rows of very different magnitude side by side, each spanning 16 binary orders itself.
 void check_wide(Examiner& examiner) {
   if (!examiner.logbook().wants("wide")) return;
@@ -149,7 +157,9 @@ void check_timed_size(Examiner& examiner) {
 }
 
 void check_value_families(Examiner& examiner) {
+  check_negative(examiner, "signed", kSignedInputs.scale);
   check_large_and_tiny(examiner);
+  if (precision_of(examiner) != Precision::fp16) check_negative(examiner, "large", 0x1p40F);
   check_wide(examiner);
   check_boundary(examiner);
   if (examiner.logbook().wants("nonfinite")) {

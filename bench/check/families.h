@@ -8,7 +8,7 @@ namespace fusebench::check {
 // `own` and `signed`, at the size that is timed. They also give the verdict its error.
 void check_timed_size(Examiner& examiner);
 
-// `large`, `tiny`, `wide`, `boundary` and `nonfinite`, and `gradient` at exact ties.
+// The rest of `signed`; `large`, `tiny`, `wide`, `boundary` and `nonfinite`; and `gradient` at exact ties.
 void check_value_families(Examiner& examiner);
 
 // So sparse in NaN and infinities that about half of the outputs stay finite.

@@ -46,12 +46,22 @@ void scale_bands(const at::Tensor& input, const std::vector<double>& bands) {
   }
 }
 
+// Factors in [1/2, 1) keep signs, zeros and bounds. They differ by column, so normalising does not undo them.
+at::Tensor column_factors(const at::Tensor& tensor, uint64_t seed) {
+  return drawn(tensor.sizes().slice(std::max<int64_t>(tensor.dim() - 1, 0)),
+               tensor.options().dtype(at::kFloat), {.scale = 0.5, .offset = 0.5}, seed);
+}
+
 }  // namespace
 
 bool is_varied(const TensorSpec& spec) { return spec.role == Role::input && spec.is_floating(); }
 
 bool is_drawn_parameter(const TensorSpec& spec) {
   return spec.role == Role::parameter && !spec.value.defined();
+}
+
+bool is_given_parameter(const TensorSpec& spec) {
+  return spec.role == Role::parameter && spec.value.defined() && spec.is_floating();
 }
 
 void draw(const at::Tensor& tensor, const Pattern& pattern, uint64_t seed) {
@@ -76,7 +86,8 @@ at::Tensor drawn(at::IntArrayRef sizes, const at::TensorOptions& options, const 
   return tensor;
 }
 
-void refill(const at::Tensor& argument, const Problem& problem, size_t index, const Recipe& recipe) {
+void refill(const at::Tensor& target, const Problem& problem, size_t index, const Recipe& recipe) {
+  const at::Tensor argument = target.variable_data();
   const TensorSpec& spec = problem.arguments[index];
   if (is_varied(spec) && recipe.inputs) {
     draw(argument, *recipe.inputs, mix(recipe.seed, index));
@@ -87,6 +98,9 @@ void refill(const at::Tensor& argument, const Problem& problem, size_t index, co
     }
   } else if (spec.value.defined()) {
     argument.copy_(spec.value.detach());
+    if (recipe.scales_given_parameters && is_given_parameter(spec)) {
+      argument.mul_(column_factors(argument, mix(recipe.seed, index)).to(argument.scalar_type()));
+    }
   } else if (spec.role == Role::input) {
     draw(argument, own_pattern(spec.distribution), mix(recipe.seed, index));
   } else {
@@ -161,11 +175,8 @@ void InputVariation::apply(const Problem& problem, const Tensors& arguments, uin
       refill(arguments[i], problem, i, {.seed = seed});
       continue;
     }
-    // Factors in [1/2, 1) keep signs, zeros and bounds. They differ by column, so normalising keeps them too.
     const at::Tensor& input = arguments[i];
-    const at::Tensor factors =
-        drawn(input.sizes().slice(std::max<int64_t>(input.dim() - 1, 0)), input.options().dtype(at::kFloat),
-              {.scale = 0.5, .offset = 0.5}, mix(seed, i));
+    const at::Tensor factors = column_factors(input, mix(seed, i));
     input.mul_((factors_[i].defined() ? factors.div(factors_[i]) : factors).to(input.scalar_type()));
     factors_[i] = factors;
   }

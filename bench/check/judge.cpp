@@ -40,9 +40,10 @@ Tally Judge::compare(const Slice& slice, const at::Tensor& spread, double floor)
 
 // Cancellation leaves a small result with the error of a typical one, so part of the tolerance is absolute.
 double Judge::element_floor(const Tally& tally) const {
-  return std::max({allowance_.reference_factor * tally.reference_max,
-                   2 * allowance_.relative * root_mean(tally.oracle_squares, tally.finite),
-                   1.5 * noise_.largest, allowance_.underflow});
+  return std::max(
+      {allowance_.reference_factor * tally.reference_max,
+       allowance_.typical_factor * allowance_.relative * root_mean(tally.oracle_squares, tally.finite),
+       1.5 * noise_.largest, allowance_.underflow});
 }
 
 double Judge::norm_budget(const Tally& tally) const {

@@ -45,7 +45,7 @@ class CacheProbe {
     if (!call("")) return;
     trial_.recipe.seed = mix(trial_.recipe.seed, 0);
     refill_where(values_, problem_, is_varied, trial_.recipe);
-    if (!call("after the inputs got new values at the same addresses")) return;
+    if (!call("after the inputs got new values at the same addresses", /*all_is_new=*/true)) return;
 
     swap_a_few_elements(values_, problem_, trial_.recipe.seed);
     if (!call("after a few input elements changed places")) return;
@@ -61,16 +61,17 @@ class CacheProbe {
   }
 
  private:
-  // A wrong result is blamed on a cache only if the call before was right, or gave the very same.
-  bool call(const std::string& change) {
+  // A wrong result is blamed on a cache only if the call before was right, or gave the very same for
+  // quite other values.
+  bool call(const std::string& change, bool all_is_new = false) {
     if (!change.empty()) trial_.circumstance = change;
     const Tensors pristine = clones(values_);
     std::optional<Outcome> outcome = examiner_.examine(trial_, values_, [&] { return pristine; });
     if (!outcome) return false;
     const uint64_t hash = hash_of(outcome->results);
     const bool passed = outcome->accuracy.passed();
-    const bool blamed =
-        !change.empty() && !passed && (last_passed_ || (hash == last_hash_ && outcome->accuracy.error));
+    const bool blamed = !change.empty() && !passed &&
+                        (last_passed_ || (all_is_new && hash == last_hash_ && outcome->accuracy.error));
     if (blamed) examiner_.report(trial_, outcome->accuracy);
     last_passed_ = passed;
     last_hash_ = hash;
@@ -142,6 +143,39 @@ void check_overwritten(Examiner& examiner) {
 void check_cached(Examiner& examiner) {
   if (!examiner.logbook().begin("cached")) return;
   examiner.on_reduced_batch([&](int64_t rows) { CacheProbe(examiner, rows).run(); });
+}
+
+// A candidate that holds the given values from its construction on, as a Python one may, is right on those
+// and only noted. One that follows the parameters of its first call and no later ones keeps what that call
+// made.
+void check_given_parameters(Examiner& examiner) {
+  const Problem& problem = examiner.reference().problem();
+  if (std::ranges::none_of(problem.arguments, is_given_parameter) || !examiner.logbook().begin("cached"))
+    return;
+  Trial trial = examiner.make_trial("cached", "on the first call, with scaled parameters",
+                                    examiner.reference().probe_inputs());
+  const auto make_values = [&] { return examiner.make_values(trial, examiner.reference().rows()); };
+  try {
+    trial.recipe.scales_given_parameters = true;
+    Tensors values = make_values();
+    std::optional<Outcome> outcome = examiner.examine(trial, values, make_values);
+    if (!outcome) return;
+    const bool follows_first = outcome->accuracy.passed();
+    outcome.reset();
+
+    trial.circumstance = "after the parameters got new values at the same addresses";
+    trial.recipe.scales_given_parameters = false;
+    refill_where(values, problem, is_given_parameter, trial.recipe);
+    outcome = examiner.examine(trial, values, make_values);
+    if (outcome && follows_first) examiner.report(trial, outcome->accuracy);
+    if (outcome && !follows_first && outcome->accuracy.passed()) {
+      examiner.logbook().note("cached",
+                              "the candidate ignores a parameter or works from its own copy, whose "
+                              "making is not timed");
+    }
+  } catch (const ReferenceFailure& error) {
+    examiner.logbook().note("cached", std::string("not checked with other parameters: ") + error.what());
+  }
 }
 
 }  // namespace fusebench::check

@@ -46,8 +46,8 @@ struct TensorSpec {
   Role role = Role::input;
   Distribution distribution;
   // If defined, this tensor stands in for `sizes` and `distribution`. It is copied to the case's device, and
-  // if floating to the case's dtype. Such a parameter never changes its values, nor does any integer tensor.
-  // Its gradient is checked if it is an input, or if it requires one.
+  // if floating to the case's dtype. Only the check `cached` changes such a parameter, and none an integer
+  // tensor. Its gradient is checked if it is an input, or if it requires one.
   at::Tensor value;
 
   at::IntArrayRef shape() const { return value.defined() ? value.sizes() : at::IntArrayRef(sizes); }

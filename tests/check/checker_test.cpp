@@ -32,8 +32,10 @@ class AVerdict : public OnDevice<> {
   }
 
   // A model with one input that is given as a tensor, as those of Python files are.
-  static Subject given(const Kernel& reference, const Kernel& candidate) {
-    const Problem problem{.arguments = {{.name = "x", .value = drawn({16, 96}, at::kFloat, {}, 1)}}};
+  static Subject given(const Kernel& reference, const Kernel& candidate, const at::Tensor& parameter = {}) {
+    Problem problem{.arguments = {{.name = "x", .value = drawn({16, 1000}, at::kFloat, {}, 1)}}};
+    if (parameter.defined())
+      problem.arguments.push_back({.name = "p", .role = Role::parameter, .value = parameter});
     const Model model{.name = "given",
                       .problem = [problem](const Sizes&) { return problem; },
                       .reference = candidate_of("given", reference).prepare};
@@ -116,6 +118,27 @@ TEST_P(AVerdict, CutsOnlyBatchesOfIndependentRows) {
   }
 }
 
+TEST_P(AVerdict, FindsAMaximumThatStartsTooHigh) {
+  const auto starting_at = [](double start) {
+    const Kernel maximum = [](const Tensors& t) { return t[0].amax(1); };
+    return describe(
+        verdict_on(given(maximum, [=](const Tensors& t) { return maximum(t).clamp_min(start); })).findings);
+  };
+  EXPECT_THAT(starting_at(0), HasSubstr("signed: on negative inputs"));
+  EXPECT_THAT(starting_at(-1e9), testing::StartsWith("large: on negative inputs"));
+  EXPECT_EQ(starting_at(-HUGE_VAL), "");
+}
+
+TEST_P(AVerdict, AcceptsAGradientWithASumThatCancels) {
+  const Kernel by_hand = [](const Tensors& t) {
+    const at::Tensor powers = (t[0] - t[0].amax(1, /*keepdim=*/true)).exp();
+    return powers / powers.sum(1, /*keepdim=*/true);
+  };
+  Subject subject = given([](const Tensors& t) { return t[0].softmax(1); }, by_hand);
+  subject.backward = true;
+  EXPECT_EQ(describe(verdict_on(subject).findings), "");
+}
+
 TEST_P(AVerdict, AllowsWhatTheReferenceDoesToo) {
   const std::vector<Kernel> references{
       [](const Tensors& t) { return t[0].relu_(); },
@@ -126,6 +149,25 @@ TEST_P(AVerdict, AllowsWhatTheReferenceDoesToo) {
   };
   for (const Kernel& reference : references)
     EXPECT_EQ(describe(verdict_on(given(reference, reference)).findings), "");
+}
+
+TEST_P(AVerdict, TellsWhenAGivenParameterWasCopied) {
+  const at::Tensor p = drawn({1000}, at::kFloat, {}, 2);
+  const Kernel scale = [](const Tensors& t) { return t[0] * t[1]; };
+  const auto with_copy = [&](const at::Tensor& first) {
+    const Kernel keeps = [copy = first](const Tensors& t) mutable {
+      if (!copy.defined()) copy = t[1].clone();
+      return t[0] * copy;
+    };
+    return verdict_on(given(scale, keeps, p));
+  };
+  const Verdict never = verdict_on(given(scale, scale, p));
+  EXPECT_EQ(describe(never.findings) + describe(never.notes), "");
+  const Verdict when_made = with_copy(p.to(device()));
+  EXPECT_EQ(describe(when_made.findings), "");
+  EXPECT_THAT(describe(when_made.notes), HasSubstr("its own copy"));
+  EXPECT_THAT(describe(with_copy({}).findings),
+              testing::StartsWith("cached: after the parameters got new values"));
 }
 
 TEST_P(AVerdict, IsWithheldWhereTheReferenceHasNoFloat64) {
