@@ -1,6 +1,6 @@
 # Parsing libtorch's headers is most of the cost of each file, so they are compiled in three groups.
 set(calling batch.cpp footprint.cpp guards.cpp inputs.cpp invoke.cpp precision_guard.cpp probes.cpp reference.cpp)
-set(judging accuracy.cpp allowance.cpp conduct.cpp judge.cpp oracle.cpp upstream.cpp)
+set(judging accuracy.cpp allowance.cpp conduct.cpp judge.cpp oracle.cpp resemblance.cpp upstream.cpp)
 set(checking checker.cpp examiner.cpp families.cpp logbook.cpp sequences.cpp shapes.cpp stream.cpp timed.cpp)
 add_library(fusebench_check OBJECT ${calling} ${judging} ${checking} passes.cpp)
 fusebench_target(fusebench_check)

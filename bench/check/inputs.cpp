@@ -52,6 +52,20 @@ at::Tensor column_factors(const at::Tensor& tensor, uint64_t seed) {
                tensor.options().dtype(at::kFloat), {.scale = 0.5, .offset = 0.5}, seed);
 }
 
+// On a CPU, drawing every element takes ten times as long as a pointwise call, and so would cost samples.
+// Pieces from random places in one fresh block make every row new just the same.
+void redraw_quickly(const at::Tensor& input, const Pattern& pattern, uint64_t seed) {
+  constexpr int64_t kPiece = 1 << 16;
+  if (input.is_cuda() || input.numel() <= 4 * kPiece) return draw(input, pattern, seed);
+  const at::Tensor block = drawn({2 * kPiece}, input.options(), pattern, seed);
+  const at::Tensor flat = in_memory_order(input);
+  for (int64_t first = 0; first < flat.numel(); first += kPiece) {
+    const int64_t count = std::min(kPiece, flat.numel() - first);
+    flat.narrow(0, first, count)
+        .copy_(block.narrow(0, static_cast<int64_t>(mix(~seed, first) % kPiece), count));
+  }
+}
+
 }  // namespace
 
 bool is_varied(const TensorSpec& spec) { return spec.role == Role::input && spec.is_floating(); }
@@ -172,7 +186,7 @@ void InputVariation::apply(const Problem& problem, const Tensors& arguments, uin
     const TensorSpec& spec = problem.arguments[i];
     if (!is_varied(spec) || !arguments[i].defined()) continue;
     if (!spec.value.defined()) {
-      refill(arguments[i], problem, i, {.seed = seed});
+      redraw_quickly(arguments[i], own_pattern(spec.distribution), mix(seed, i));
       continue;
     }
     const at::Tensor& input = arguments[i];

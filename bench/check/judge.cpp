@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "bench/check/passes.h"
+#include "bench/check/resemblance.h"
 
 namespace fusebench::check {
 namespace {
@@ -94,29 +95,6 @@ at::Tensor Judge::measure_noise(const Slice& slice) {
   return as_floats(spread);
 }
 
-// The lower precision, if any, whose rounding of the operands and the result gives an error of this size.
-std::string Judge::resemblance(const Slice& slice, const Tally& tally) const {
-  const int declared = precision_ == Precision::fp32 ? 24 : precision_ == Precision::bf16 ? 8 : 11;
-  const double error = std::sqrt(tally.candidate_squares);
-  std::string nearest;
-  double least_ratio = 3;  // truncation is 2.7 times worse than rounding
-  for (const auto& [bits, name] : {std::pair{11, "TF32 or FP16"}, {8, "BF16"}, {4, "FP8"}}) {
-    if (bits >= declared) continue;
-    const double from_operands =
-        l2_norm(distance(slice.perturbed_oracle({.kind = Perturbation::round, .bits = bits}), slice.oracle));
-    const double from_result = 0.42 * std::ldexp(std::sqrt(tally.oracle_squares), -bits);
-    // Between the two, since it is unknown whether the result was rounded as well.
-    const double low = from_operands > 0 ? from_operands : from_result;
-    const double high = std::hypot(from_operands, from_result);
-    const double ratio = std::max({1.5 * low / error, error / high, 1.0});
-    if (ratio < least_ratio) {
-      least_ratio = ratio;
-      nearest = fmt::format("{} ({} significant bits)", name, bits);
-    }
-  }
-  return nearest;
-}
-
 void Judge::record_failure(const Slice& slice, const at::Tensor& spread, const Tally& tally) {
   off_ += compare(slice, spread, element_floor(tally)).off;
   if (!failure_) {
@@ -124,8 +102,8 @@ void Judge::record_failure(const Slice& slice, const at::Tensor& spread, const T
     if (!norm_passes(tally) && tally.oracle_squares > 0) {
       failure_->error = std::sqrt(tally.candidate_squares / tally.oracle_squares);
       failure_->budget = norm_budget(tally) / std::sqrt(tally.oracle_squares);
-      const bool is_diffuse = tally.candidate_squares > 30 * tally.candidate_max * tally.candidate_max;
-      if (is_diffuse && tally.excess < HUGE_VAL) failure_->resembles = resemblance(slice, tally);
+      const bool is_diffuse = tally.candidate_squares > 8 * tally.candidate_max * tally.candidate_max;
+      if (is_diffuse && tally.excess < HUGE_VAL) failure_->resembles = resemblance(slice, precision_);
     }
   }
   if (tally.excess <= failure_->excess) return;
@@ -176,7 +154,7 @@ std::optional<Finding> Judge::finding(const std::string& name) const {
     finding.message += fmt::format(": its relative L2 error is {:.2g} where {} allows {:.2g}",
                                    failure_->error, name_of(precision_), failure_->budget);
   }
-  if (!failure_->resembles.empty()) finding.message += ", which looks like " + failure_->resembles;
+  if (!failure_->resembles.empty()) finding.message += ", which " + failure_->resembles;
   locate(finding, failure_->index, number_text(failure_->expected), number_text(failure_->got), off_,
          elements_);
   return finding;

@@ -52,7 +52,6 @@ class Judge {
   bool norm_passes(const Tally& tally) const;
   bool passes(const Tally& tally) const;
   at::Tensor measure_noise(const Slice& slice);
-  std::string resemblance(const Slice& slice, const Tally& tally) const;
   void record_failure(const Slice& slice, const at::Tensor& spread, const Tally& tally);
 
   Allowance allowance_;

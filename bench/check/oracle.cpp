@@ -47,11 +47,12 @@ at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,
     }
     case Perturbation::shrink:
       return value.mul(1 - share);
-    case Perturbation::round: {
+    case Perturbation::round:
+    case Perturbation::cut: {
       if (!is_operand(reference_, index)) return value;
-      // Half a unit is added to the float64's bit pattern, and the bits below the unit are cleared.
       const int64_t unit = int64_t{1} << (53 - perturbation.bits);
-      return value.contiguous().view(at::kLong).add(unit / 2).bitwise_and_(-unit).view(at::kDouble);
+      const int64_t increment = perturbation.kind == Perturbation::round ? unit / 2 : 0;
+      return value.contiguous().view(at::kLong).add(increment).bitwise_and_(-unit).view(at::kDouble);
     }
     default:
       return value;

@@ -14,6 +14,7 @@ struct Perturbation {
     noise,   // each element times 1 +- share, the signs drawn from `seed`
     shrink,  // each element times 1 - share, as truncation does
     round,   // the operands of products rounded to `bits` significant bits
+    cut,     // or truncated to them
   };
   Kind kind = none;
   double share = 0;

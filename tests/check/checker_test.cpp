@@ -61,6 +61,22 @@ TEST_P(AVerdict, LocatesTheWorstElementInAnySlice) {
   EXPECT_THAT(std::stod(finding.expected.value()), testing::AllOf(testing::Ge(0), testing::Lt(1)));
 }
 
+TEST_P(AVerdict, NamesAPrecisionOnlyOnEvidence) {
+  const auto findings = [](const Kernel& product) {
+    const Kernel kernel = [&](const Tensors& t) { return product(t).relu() / 2; };
+    return describe(verdict_on(compact_subject(candidate_of("linear_relu_divide", kernel), device()),
+                               {.checks = {"own", "signed", "large"}})
+                        .findings);
+  };
+  EXPECT_THAT(findings([](const Tensors& t) { return t[0].mm(t[1].t()); }),
+              testing::AllOf(HasSubstr("own: "), testing::Not(HasSubstr("looks like"))));
+  const auto truncated = [](const at::Tensor& x) {
+    return x.view(at::kInt).bitwise_and(-(1 << 13)).view(at::kFloat);
+  };
+  EXPECT_THAT(findings([&](const Tensors& t) { return truncated(t[0]).mm(truncated(t[1]).t()) + t[2]; }),
+              testing::ContainsRegex("own: [^;]*looks like TF32"));
+}
+
 TEST_P(AVerdict, IsReplayedByItsCheckAlone) {
   const Subject subject = for_hardtanh([](const Tensors& t) { return t[0].clamp_max(1); });
   const Verdict whole = verdict_on(subject, {.seed = 7});
