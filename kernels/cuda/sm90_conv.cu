@@ -96,7 +96,7 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
        tile += gridDim.y, ring.advance(plan.buffers), index -= units) {
     for (; index < units; index += Traits::kConsumers) {
       const TileOrigin origin = plan.origin(tile);
-      const int offset = index / plan.resident_blocks * kUnitPositions;
+      const int offset = index / plan.resident_blocks * plan.unit_stride;
       const int resident_block = index % plan.resident_blocks;
       control.full[ring.slot].wait(ring.parity);
       const Unit unit{origin.image,
@@ -151,6 +151,8 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
   const ConvPlan& plan = conv.plan;
   // Each wide term is off by at most 2^-25 * 2^15; their sum is to stay below the precision's own error.
   const float terms = static_cast<float>(plan.taps_down * plan.taps_across * plan.in_channels);
+  auto chain = conv.epilogue.chain.to<float>();
+  if (sizeof(Element) == 2) chain.allow_coarse_stages();
   const ConvArguments<Element> args{.plan = plan,
                                     .x = static_cast<const Element*>(conv.x),
                                     .weight = static_cast<const Element*>(conv.weight),
@@ -158,7 +160,7 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
                                     .output = static_cast<Element*>(conv.output),
                                     .doubt_below = std::sqrt(terms) * (Traits::kSplit ? 0x1p12F : 2.0F),
                                     .channel = conv.epilogue.channel,
-                                    .chain = conv.epilogue.chain.to<float>()};
+                                    .chain = chain};
   pack_weights<kProducts><<<plan.blocks * kBlockRows, kPackThreads, 0, target.stream>>>(args);
   check_launch("packing convolution weights");
 

@@ -85,12 +85,13 @@ std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products produc
   plan.pitch_reciprocal = static_cast<uint32_t>(ceil_div(int64_t{1} << 32, plan.pitch));
   plan.strip_positions =
       narrow((cells(shape, shape.out_height, shape.pad_height) - 1) * plan.pitch + plan.strip_width);
-  const int computed = plan.tile_chunks * kUnitPositions;
+  plan.unit_stride = kUnitPositions - (tiling.overlap ? kSectorBytes / element_bytes(products) / stride : 0);
+  const int computed = plan.tile_chunks * plan.unit_stride;
   plan.tiles_per_strip = narrow(ceil_div(plan.strip_positions, computed));
   const int64_t tiles = shape.batch * plan.strips * plan.tiles_per_strip;
   if (tiles > std::numeric_limits<int>::max() / 2) return std::nullopt;
   plan.tiles = narrow(tiles);
-  plan.tile_positions = computed + (plan.taps_down - 1) * plan.pitch + plan.taps_across - 1;
+  plan.tile_positions = computed - plan.unit_stride + kUnitPositions + (plan.taps_down - 1) * plan.pitch + plan.taps_across - 1;
   plan.tile_bytes = plan.tile_positions * position_bytes;
 
   plan.buffers = std::min(kMaxBuffers, (kSharedLimit - shared_bytes(plan, products)) / plan.tile_bytes);

@@ -26,8 +26,11 @@ struct ConvShape {
 // A unit of work is one block of 64 weight rows times 128 positions.
 constexpr int kBlockRows = 64;
 constexpr int kUnitPositions = 128;
-constexpr int kStagingRowFloats = 40;  // 32, padded against bank conflicts
-constexpr int kStagingFloats = 16 * kStagingRowFloats;
+constexpr int kPieceRows = 4;
+constexpr int kStagingRowFloats = kUnitPositions + 8;  // padded against bank conflicts
+constexpr int kStagingFloats = kPieceRows * kStagingRowFloats;
+// Memory is written in sectors of this size. Writing part of one costs several times as much as a whole.
+constexpr int kSectorBytes = 32;
 constexpr int kMaxBuffers = 4;
 constexpr int kControlBytes = 512;
 
@@ -71,8 +74,9 @@ struct ConvPlan {
   int strips, strip_width, pitch;
   uint32_t pitch_reciprocal;
   int strip_positions, tiles_per_strip, tiles;
-  int tile_chunks;     // A tile computes this many times kUnitPositions positions,
-  int tile_positions;  // and loads this many.
+  int unit_stride;     // Units start this many positions apart, and share the rest with their neighbours.
+  int tile_chunks;     // A tile computes this many units' positions,
+  int tile_positions;  // and loads this many positions.
   int tile_bytes, buffers;
 
   [[nodiscard]] FUSEBENCH_INLINE int groups() const { return blocks / resident_blocks; }
@@ -81,7 +85,7 @@ struct ConvPlan {
   [[nodiscard]] FUSEBENCH_INLINE TileOrigin origin(int tile) const {
     const int band = tile / strips;
     return {band / tiles_per_strip, tile % strips * strip_width,
-            band % tiles_per_strip * tile_chunks * kUnitPositions};
+            band % tiles_per_strip * tile_chunks * unit_stride};
   }
 
   [[nodiscard]] FUSEBENCH_INLINE Pixel cell_in_strip(int position) const {
@@ -99,10 +103,11 @@ struct ConvPlan {
   }
 
   // The output that a position yields in the given phase. One in the halo yields none, and is put outside.
+  template <bool kTransposed>
   [[nodiscard]] FUSEBENCH_INLINE Pixel output_pixel(int first_column, int position, Pixel phase) const {
     const Pixel cell = cell_in_strip(position);
     const int column = cell.x < strip_width ? first_column + cell.x : -1;
-    if (!transposed) return {cell.y, column};
+    if (!kTransposed) return {cell.y, column};
     return {2 * cell.y + phase.y - (pad_height & 1), 2 * column + phase.x - (pad_width & 1)};
   }
 
@@ -112,18 +117,24 @@ struct ConvPlan {
   }
 
   [[nodiscard]] FUSEBENCH_INLINE bool in_output(Pixel pixel) const {
-    return static_cast<unsigned>(pixel.y) < static_cast<unsigned>(out_height) &&
-           static_cast<unsigned>(pixel.x) < static_cast<unsigned>(out_width);
+    const bool in_rows = static_cast<unsigned>(pixel.y) < static_cast<unsigned>(out_height);
+    const bool in_columns = static_cast<unsigned>(pixel.x) < static_cast<unsigned>(out_width);
+    return in_rows && in_columns;
   }
 
-  // A transposed block is 32 channels in one row phase and both column phases. The column phases lie 8 rows
-  // apart, which puts neighbouring output pixels in the same thread.
+  // Of two units that share a pixel, the one that holds the start of its sector stores it. `shared` counts
+  // from the first shared pixel, and `element` from the start of the output.
+  static FUSEBENCH_INLINE bool belongs_to_earlier_unit(int shared, uint32_t element, uint32_t sector_elements) {
+    return static_cast<int>(element % sector_elements) > shared;
+  }
+
+  // A transposed block is 32 channels in one row phase and both column phases.
   [[nodiscard]] FUSEBENCH_INLINE int channel(int block, int row) const {
-    return transposed ? block / 2 * 32 + row / 16 * 8 + row % 8 : block * kBlockRows + row;
+    return transposed ? block / 2 * 32 + row / 2 : block * kBlockRows + row;
   }
 
   [[nodiscard]] FUSEBENCH_INLINE Pixel phase(int block, int row) const {
-    return transposed ? Pixel{block % 2, row / 8 % 2} : Pixel{0, 0};
+    return transposed ? Pixel{block % 2, row % 2} : Pixel{0, 0};
   }
 
   // The weight that a tap uses. With an odd transposed kernel it may lie past the end, and is then zero.
@@ -141,6 +152,7 @@ struct ConvPlan {
 
 struct Tiling {
   int resident_blocks, tile_chunks, strips;
+  bool overlap = false;  // Whether units overlap by a sector, so that none is split between two.
 };
 
 // Empty if that tiling does not fit in shared memory.

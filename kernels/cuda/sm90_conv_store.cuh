@@ -1,15 +1,15 @@
 // The convolution's epilogue: from a unit's accumulators to NCHW rows.
 //
-// A warp passes its 16 x 128 values through shared memory in four pieces, after which each lane holds one
-// pixel of every row and stores are contiguous. A piece's rows are 16 channels of 32 pixels, or for a
-// transposed convolution 8 channels of twice 32.
+// A warp passes its 16 x 128 values through shared memory four rows at a time, after which its lanes hold
+// neighbouring pixels. It stores one channel's whole run before the next one's: stores that follow each other
+// are merged on their way to L2, and only the ends of a run can leave a sector partly written.
 #pragma once
 
 #include "kernels/cuda/sm90_conv_state.cuh"
 
 namespace fusebench::cuda::sm90 {
 
-constexpr int kPieceRows = 16;
+constexpr int kPieceValues = kPieceRows * kUnitPositions / kWarp;
 
 struct Unit {
   int image, first_column, first_position;
@@ -46,117 +46,125 @@ __device__ __forceinline__ float exact_output(const ConvArguments<Element>& args
   return static_cast<float>(sum);
 }
 
-template <bool kTransposed, int kPiece>
-__device__ __forceinline__ void stage_piece(const Accumulator& sums, const float (&scale)[2],
-                                            const float (&bias)[2], float* staging) {
-  const int row = threadIdx.x % kWarp / 4;
-  const int quad = threadIdx.x % 4;
+// Rows lie in the order 0, 2, 1, 3, which keeps both the writes and the reads free of bank conflicts.
+__device__ __forceinline__ int staging_row(int row) { return (row % 2 * 2 + row / 2) * kStagingRowFloats; }
+
+// Half of the lanes hold the piece's rows.
+template <int kHalf>
+__device__ __forceinline__ void stage_piece(const Accumulator& sums, int piece, float* staging) {
+  const int lane = threadIdx.x % kWarp;
+  if (lane / 16 != piece % 2) return;
+  auto* place = reinterpret_cast<float2*>(staging + staging_row(lane / 4 % 4)) + lane % 4;
 #pragma unroll
-  for (int j = 0; j < 4; ++j) {
-    const auto value = [&](int h, int e) {
-      return fmaf(sums[16 * kPiece + 4 * j + 2 * h + e], scale[h], bias[h]);
-    };
-    if constexpr (kTransposed) {
-      float* place = staging + (2 * row + j / 2) * kStagingRowFloats + j % 2 * 16 + 4 * quad;
-      *reinterpret_cast<float4*>(place) = {value(0, 0), value(1, 0), value(0, 1), value(1, 1)};
-    } else {
+  for (int j = 0; j < 16; ++j) place[4 * j] = {sums[4 * j + 2 * kHalf], sums[4 * j + 2 * kHalf + 1]};
+}
+
+// Unscales the sums and adds the biases. Returns whether any may be NaN as a mark to have it recomputed.
+__device__ __forceinline__ bool unscale_sums(Accumulator& sums, const RowInfo* rows, const TileInfo& tile) {
+  const RowInfo mine[2] = {rows[threadIdx.x % kWarp / 4], rows[threadIdx.x % kWarp / 4 + 8]};
+  float scale[2];
+  bool careful = tile.doubt_below > 0;
 #pragma unroll
-      for (int h = 0; h < 2; ++h) {
-        float* place = staging + (row + 8 * h) * kStagingRowFloats + 8 * j + 2 * quad;
-        *reinterpret_cast<float2*>(place) = {value(h, 0), value(h, 1)};
-      }
+  for (int h = 0; h < 2; ++h) {
+    scale[h] = mine[h].unscale * tile.unscale;
+    careful |= mine[h].doubt_below > 0 || !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);
+  }
+  careful = __any_sync(kAllLanes, careful);
+  if (careful) {
+    scale[0] = scale[1] = tile.unscale;
+#pragma unroll
+    for (int i = 0; i < kAccumulators; ++i) {
+      const float least = fmaxf(mine[i / 2 % 2].doubt_below, tile.doubt_below);
+      sums[i] = fabsf(sums[i]) > least || least == 0 ? sums[i] * mine[i / 2 % 2].unscale : NAN;
     }
   }
+#pragma unroll
+  for (int i = 0; i < kAccumulators; ++i) sums[i] = fmaf(sums[i], scale[i / 2 % 2], mine[i / 2 % 2].bias);
+  return careful;
 }
 
 template <class Traits, bool kTransposed>
 __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits::Element>& args,
                                             const Unit& unit, Accumulator& sums, int warp) {
-  constexpr int kPixels = kTransposed ? 2 : 1;  // Row i is pixel i % kPixels of channel i / kPixels.
+  // Value i of a piece is pixel 32 (i % kRun) + lane of its channel i / kRun.
+  constexpr int kPhases = kTransposed ? 2 : 1;
+  constexpr int kRun = kPhases * kUnitPositions / kWarp;
+  constexpr int kChannels = kPieceRows / kPhases;
+  constexpr int kBytes = sizeof(typename Traits::Element);
+  constexpr int kSector = kSectorBytes / kBytes;
   const ConvPlan& plan = args.plan;
-  const int lane = threadIdx.x % kWarp;
-  const int first_channel = plan.channel(unit.block, warp % 4 * 16);
-  const int channels = plan.out_channels - first_channel;
-  if (channels <= 0) return;
+  const int lane = static_cast<int>(threadIdx.x % kWarp);
+  int channel = plan.channel(unit.block, warp % 4 * 16);
+  if (channel >= plan.out_channels) return;
   const RowInfo* rows = ConvShared<Traits>::rows(plan, unit.resident_block) + warp % 4 * 16;
   float* staging = ConvShared<Traits>::staging(warp);
+  const bool careful = unscale_sums(sums, rows, unit.tile);
+  stage_piece<0>(sums, 0, staging);
 
-  float scale[2], bias[2];
-  bool careful = unit.tile.doubt_below > 0;
-#pragma unroll
-  for (int h = 0; h < 2; ++h) {
-    const RowInfo row = rows[lane / 4 + 8 * h];
-    scale[h] = row.unscale * unit.tile.unscale;
-    bias[h] = row.bias;
-    careful |= row.doubt_below > 0 || !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);
-  }
-  careful = __any_sync(kAllLanes, careful);
-  if (careful) {
-    // NaN marks a sum to be recomputed.
-#pragma unroll
-    for (int h = 0; h < 2; ++h) {
-      const RowInfo row = rows[lane / 4 + 8 * h];
-      const float least = fmaxf(row.doubt_below, unit.tile.doubt_below);
-      scale[h] = unit.tile.unscale;
-#pragma unroll
-      for (int i = 0; i < kAccumulators / 2; ++i) {
-        float& sum = sums[i / 2 * 4 + 2 * h + i % 2];
-        sum = fabsf(sum) > least || least == 0 ? sum * row.unscale : NAN;
-      }
-    }
-  }
-
+  float* const staged_by_lane = staging + staging_row(lane % kPhases) + lane / kPhases;
+  const auto staged = [&](int i) -> float& {
+    return staged_by_lane[staging_row(i / kRun * kPhases) + i % kRun * (kWarp / kPhases)];
+  };
+  const auto pixel = [&](int j) {
+    return plan.template output_pixel<kTransposed>(unit.first_column, unit.first_position + lane / kPhases + kWarp / kPhases * j,
+                             {unit.block % 2, lane % 2});
+  };
   const int plane = plan.out_height * plan.out_width;
-  auto* const output =
-      args.output + (static_cast<int64_t>(unit.image) * plan.out_channels + first_channel) * plane;
-  stage_piece<kTransposed, 0>(sums, scale, bias, staging);
-#pragma unroll 1
-  for (int piece = 0; piece < 4; ++piece) {
-    const auto pixel = [&](int which) {
-      const int offset = kTransposed ? 16 * which + lane / 2 : lane;
-      return plan.output_pixel(unit.first_column, unit.first_position + 32 * piece + offset,
-                               {unit.block % 2, lane % 2});
-    };
+  int64_t channel_start = (static_cast<int64_t>(unit.image) * plan.out_channels + channel) * plane;
+
+  const auto take_piece = [&](float(&values)[kPieceValues]) {
     __syncwarp();
     if (careful) {
 #pragma unroll 1
-      for (int i = 0; i < kPieceRows; ++i) {
-        float& value = staging[i * kStagingRowFloats + lane];
-        if (value == value || i / kPixels >= channels || !plan.in_output(pixel(i % kPixels))) continue;
-        value = exact_output(args, unit.image, first_channel + i / kPixels, pixel(i % kPixels)) +
-                rows[i / kPixels].bias;
+      for (int i = 0; i < kPieceValues; ++i) {
+        if (staged(i) == staged(i) || channel + i / kRun >= plan.out_channels || !plan.in_output(pixel(i % kRun))) continue;
+        staged(i) = exact_output(args, unit.image, channel + i / kRun, pixel(i % kRun)) + rows[i / kRun * kPhases].bias;
       }
     }
-    float values[kPieceRows];
 #pragma unroll
-    for (int i = 0; i < kPieceRows; ++i) values[i] = staging[i * kStagingRowFloats + lane];
+    for (int i = 0; i < kPieceValues; ++i) values[i] = staged(i);
     __syncwarp();
-    // Staging the next piece now frees the registers of one piece for the chain.
-    if (piece == 0) stage_piece<kTransposed, 1>(sums, scale, bias, staging);
-    if (piece == 1) stage_piece<kTransposed, 2>(sums, scale, bias, staging);
-    if (piece == 2) stage_piece<kTransposed, 3>(sums, scale, bias, staging);
+  };
 
-    apply(args.chain, values, [&](int i) { return rows[i / kPixels].parameter; });
+  // Staging one piece ahead frees half of the accumulators before the chain needs registers.
+  float values[kPieceValues];
+  take_piece(values);
+  stage_piece<0>(sums, 1, staging);
+
+  int offsets[kRun];  // In bytes; negative where there is no output.
+#pragma unroll
+  for (int j = 0; j < kRun; ++j) {
+    const Pixel out = pixel(j);
+    const int offset = (out.y * plan.out_width + out.x) * kBytes;
+    offsets[j] = plan.in_output(out) ? offset : -1;
+  }
+  const bool overlaps = plan.unit_stride < kUnitPositions;
+  const int shared_with_earlier = overlaps && unit.first_position > 0 ? lane : kSector;
+  const int shared_with_later = overlaps ? lane - (kWarp - kSector) : -1;
+#pragma unroll 1
+  for (int piece = 1;; ++piece) {
+    apply(args.chain, values, [&](int i) { return rows[i / kRun * kPhases].parameter; });
 
 #pragma unroll
-    for (int which = 0; which < kPixels; ++which) {
-      const Pixel out = pixel(which);
+    for (int c = 0; c < kChannels; ++c, ++channel, channel_start += plane) {
+      if (channel >= plan.out_channels) return;
+      auto* const output = args.output + channel_start;
+#pragma unroll
+      for (int j = 0; j < kRun; ++j) {
+        const uint32_t element = static_cast<uint32_t>(channel_start) + static_cast<uint32_t>(offsets[j]) / kBytes;
+        bool mine = true;
+        if (j == 0) mine &= !ConvPlan::belongs_to_earlier_unit(shared_with_earlier, element, kSector);
+        if (j == kRun - 1) mine &= ConvPlan::belongs_to_earlier_unit(shared_with_later, element, kSector);
 #ifdef SKIP_STORE
-      if (values[0] != 123.456F) continue;
+        mine &= values[c * kRun + j] == 123.456F;
 #endif
-      if (!plan.in_output(out)) continue;
-      auto* place = output + (out.y * plan.out_width + out.x);
-      if (channels >= kPieceRows / kPixels) {
-#pragma unroll
-        for (int c = 0; c < kPieceRows / kPixels; ++c)
-          place[static_cast<int64_t>(c) * plane] = values[c * kPixels + which];
-      } else {
-#pragma unroll
-        for (int c = 0; c < kPieceRows / kPixels; ++c) {
-          if (c < channels) place[static_cast<int64_t>(c) * plane] = values[c * kPixels + which];
-        }
+        store_at(output, mine ? offsets[j] : -1, values[c * kRun + j]);
       }
     }
+    if (piece == 4) return;
+    rows += kPieceRows;
+    take_piece(values);
+    if (piece < 3) stage_piece<1>(sums, piece + 1, staging);
   }
 }
 

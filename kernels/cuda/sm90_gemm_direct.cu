@@ -18,6 +18,7 @@ constexpr int kConsumerWarps = 8;
 constexpr int kThreads = 3 * kWarpgroup;
 constexpr int kWarpSamples = 16;
 constexpr int kPieceFeatures = 64;
+constexpr int kPieces = kFeatures / kPieceFeatures;
 
 struct Shared {
   struct {
@@ -70,22 +71,45 @@ __device__ __forceinline__ void stage_piece(const WideAccumulator& sums, Staging
   }
 }
 
+// The values for the two features that a lane finishes in each piece. They are read ahead of the products,
+// and converted after them, because nothing else could hide the wait.
+template <class Element>
+struct LaneValues {
+  Element bias[2 * kPieces], parameter[2 * kPieces];
+
+  __device__ LaneValues(const Arguments& args, int first_feature) {
+    const auto* biases = static_cast<const Element*>(args.channel.bias);
+    const auto* parameters = static_cast<const Element*>(args.channel.parameter);
+#pragma unroll
+    for (int i = 0; i < 2 * kPieces; ++i) {
+      const int feature = min(first_feature + i / 2 * kPieceFeatures + i % 2, args.features - 1);
+      bias[i] = biases == nullptr ? Element{} : biases[feature];
+      parameter[i] = parameters == nullptr ? Element{} : parameters[feature * args.channel.parameter_stride];
+    }
+  }
+
+  __device__ void drop_piece() {
+#pragma unroll
+    for (int i = 0; i + 2 < 2 * kPieces; ++i) bias[i] = bias[i + 2], parameter[i] = parameter[i + 2];
+  }
+};
+
 // A warp passes its sums through shared memory in four pieces, after which each lane holds two features of
 // every sample and stores are contiguous.
 template <class Element, class Staging>
 __device__ __forceinline__ void finish_tile(const Arguments& args, const WideAccumulator& sums, Staging& staging,
-                                            int first_sample, int first_feature) {
+                                            LaneValues<Element>& mine, int first_sample, int feature) {
   const int lane = threadIdx.x % kWarp;
   const int samples = args.batch - first_sample;
   stage_piece<0>(sums, staging);
 #pragma unroll 1
-  for (int piece = 0; piece < kFeatures / kPieceFeatures; ++piece) {
-    const int feature = first_feature + piece * kPieceFeatures + 2 * lane;
+  for (int piece = 0; piece < kPieces; ++piece, feature += kPieceFeatures, mine.drop_piece()) {
     float bias[2], parameter[2], values[2 * kWarpSamples];
 #pragma unroll
     for (int e = 0; e < 2; ++e) {
-      bias[e] = args.channel.bias_of<Element>(min(feature + e, args.features - 1));
-      parameter[e] = args.channel.parameter_of<Element>(min(feature + e, args.features - 1));
+      parameter[e] = mine.parameter[e];
+      bias[e] = mine.bias[e];
+      if (args.channel.parameter_in_bias != 0) bias[e] += args.channel.parameter_in_bias * parameter[e];
     }
     __syncwarp();
 #pragma unroll
@@ -117,10 +141,8 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
   args.tiles.for_each([&](Tile tile) {
     WideAccumulator sums;
     const int first_sample = tile.first_sample + rank_in_cluster() * kSamples + warp * kWarpSamples;
-    const int lane_feature = tile.first_feature + lane * (kFeatures / kWarp);
-    if (args.channel.bias != nullptr && lane_feature < args.features) {
-      prefetch_to_l1(static_cast<const Element*>(args.channel.bias) + lane_feature);
-    }
+    const int first_feature = tile.first_feature + 2 * lane;
+    LaneValues<Element> mine(args, first_feature);
     int previous_slot = 0;
     int step = 0;
     // This loop tests at the bottom: a path round a wgmma would make the compiler wait for each one.
@@ -139,7 +161,7 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
     } while (++step < args.steps);
     wgmma_wait(sums);
     if (lane < 2) shared.empty[previous_slot].arrive_in_block(lane);
-    finish_tile<Element>(args, sums, shared.staging[warp], first_sample, tile.first_feature);
+    finish_tile<Element>(args, sums, shared.staging[warp], mine, first_sample, first_feature);
   });
 }
 

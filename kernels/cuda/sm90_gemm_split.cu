@@ -4,10 +4,10 @@
 // operand: they arrive as FP32, once, and are scaled and split on their way from shared memory to the tensor
 // cores. Only x is split beforehand. Two blocks form a cluster and share their x tiles by multicast.
 //
-// One warpgroup feeds two rings with the copy engine. The other two take 64 weight rows each and take turns
-// on the tensor cores: while one multiplies 64 of K, the other adds its last product to its FP32 total (the
-// tensor cores truncate as they add) and splits its next weights. The tensor cores bound it, or at a batch of
-// 128 the reading of the weights.
+// One warpgroup feeds two rings with the copy engine. The other two take 64 weight rows each: while one
+// multiplies 64 of K, the other adds its last product to its FP32 total (the tensor cores truncate as they
+// add) and splits its next weights. That arithmetic bounds it, or at a batch of 128 the reading of the
+// weights.
 #include "kernels/cuda/sm90_gemm_split_rows.cuh"
 #include "kernels/cuda/sm90_gemm_tiles.cuh"
 #include "kernels/cuda/sm90_tensor_map.h"
@@ -24,7 +24,6 @@ constexpr int kWeightSlots = 4;
 constexpr int kXSlots = 3;
 constexpr int kConsumerWarps = 8;
 constexpr int kThreads = 3 * kWarpgroup;
-constexpr int kFirstTurnBarrier = 1;
 
 struct Shared {
   float4 weights[kWeightSlots][2][kTile][8];  // Two boxes of 32 of K.
@@ -191,12 +190,7 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
 __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
   const int lane = threadIdx.x % kWarp;
   const int row = warp * 16 + lane / 4;
-  const int my_turn = kFirstTurnBarrier + warp / 4;
-  const int other_turn = kFirstTurnBarrier + 1 - warp / 4;
   RingCursor weight_ring, x_ring;
-#ifndef NO_TURNS
-  if (my_turn != kFirstTurnBarrier) named_barrier_arrive(other_turn, 2 * kWarpgroup);
-#endif
 
   for_each_tile(args, [&](Tile tile) {
     Accumulator total{};
@@ -232,19 +226,14 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
           low[k][h] = first.low, low[k][h + 2] = second.low;
         }
       }
-      // Keeps the compiler from putting off the splitting until it is this warpgroup's turn.
+      // Keeps the compiler from putting off the splitting until between the products.
 #pragma unroll
       for (int i = 0; i < 16; ++i) asm volatile("" : "+r"(high[i / 4][i % 4]), "+r"(low[i / 4][i % 4]));
 
-#ifndef LATE_LOAD
       if (step + 1 < args.steps) load_weights();
-#endif
       const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
       const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
       shared.x_full[x_ring.slot].wait(x_ring.parity);
-#ifndef NO_TURNS
-      named_barrier_wait(my_turn, 2 * kWarpgroup);
-#endif
       wgmma_fence();
       // The small products go first, while the sum that they are truncated against is small too.
 #pragma unroll
@@ -255,13 +244,7 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
 #pragma unroll
       for (int k = 0; k < 4; ++k) wgmma(product, high[k], x_high + 2 * k, true);
       wgmma_commit();
-#ifndef NO_TURNS
-      named_barrier_arrive(other_turn, 2 * kWarpgroup);
-#endif
 
-#ifdef LATE_LOAD
-      if (step + 1 < args.steps) load_weights();
-#endif
       if (step + 1 < args.steps) choose_scales();
       wgmma_wait(product);
       if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
@@ -271,9 +254,6 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
     wait_for_previous_kernel();
     finish_tile(args, total, rows, tile.first_sample + lane % 4 * 2, tile.first_feature + row);
   });
-#ifndef NO_TURNS
-  if (my_turn == kFirstTurnBarrier) named_barrier_wait(my_turn, 2 * kWarpgroup);
-#endif
 }
 
 __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)

@@ -32,10 +32,6 @@ __device__ __forceinline__ void named_barrier_wait(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
-__device__ __forceinline__ void named_barrier_arrive(int id, int threads) {
-  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
-}
-
 __device__ __forceinline__ void cluster_sync() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
@@ -60,8 +56,19 @@ __device__ __forceinline__ void prefetch_to_l2(const void* pointer) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer));
 }
 
-__device__ __forceinline__ void prefetch_to_l1(const void* pointer) {
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(pointer));
+// Stores `offset` bytes past `base`, unless that is negative. The compiler's own version branches.
+template <class Element>
+__device__ __forceinline__ void store_at(Element* base, int offset, float value) {
+#define FUSEBENCH_STORE(type)                                          \
+  "{ .reg .pred wanted; .reg .b64 place; setp.ge.s32 wanted, %1, 0;\n" \
+  "cvt.u64.u32 place, %1; add.u64 place, place, %0; @wanted st.global." type " [place], %2; }"
+  if constexpr (sizeof(Element) == sizeof(float)) {
+    asm volatile(FUSEBENCH_STORE("f32")::"l"(base), "r"(offset), "f"(value));
+  } else {
+    const Element rounded = value;
+    asm volatile(FUSEBENCH_STORE("b16")::"l"(base), "r"(offset), "h"(*reinterpret_cast<const uint16_t*>(&rounded)));
+  }
+#undef FUSEBENCH_STORE
 }
 
 // An mbarrier in shared memory.

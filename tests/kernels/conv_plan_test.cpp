@@ -38,11 +38,25 @@ Terms terms_by_definition(const ConvShape& s) {
   return terms;
 }
 
-void add_position(const ConvPlan& plan, const TileOrigin& origin, int offset, int block, int row,
+// Whether the unit stores the pixel that is the `index`th of its run, as finish_unit() decides it.
+bool stores(const ConvPlan& plan, int first_position, int index, int channel, Pixel out) {
+  constexpr int kSector = kSectorBytes / sizeof(float);
+  if (plan.unit_stride == kUnitPositions) return true;
+  const int run = kUnitPositions * (plan.transposed ? 2 : 1);
+  const auto element = static_cast<uint32_t>((channel * plan.out_height + out.y) * plan.out_width + out.x);
+  return (first_position == 0 || !ConvPlan::belongs_to_earlier_unit(index, element, kSector)) &&
+         ConvPlan::belongs_to_earlier_unit(index - (run - kSector), element, kSector);
+}
+
+void add_position(const ConvPlan& plan, const TileOrigin& origin, int chunk, int in_unit, int block, int row,
                   Terms& terms) {
+  const int offset = chunk * plan.unit_stride + in_unit;
+  const int position = origin.first_position + offset;
   const Pixel phase = plan.phase(block, row);
-  const Pixel out = plan.output_pixel(origin.first_column, origin.first_position + offset, phase);
+  const Pixel out = plan.transposed ? plan.output_pixel<true>(origin.first_column, position, phase)
+                                    : plan.output_pixel<false>(origin.first_column, position, phase);
   if (plan.channel(block, row) >= plan.out_channels || !plan.in_output(out)) return;
+  if (!stores(plan, position - in_unit, plan.transposed ? 2 * in_unit + phase.x : in_unit, plan.channel(block, row), out)) return;
   ASSERT_LT(origin.first_position + offset, plan.strip_positions);
   const auto [entry, is_new] = terms.insert({{plan.channel(block, row), out.y, out.x}, {}});
   ASSERT_TRUE(is_new) << "an output is written twice";
@@ -64,7 +78,7 @@ Terms terms_by_plan(const ConvPlan& plan) {
   for (int tile = 0; tile < plan.tiles; ++tile) {
     for (int offset = 0; offset < plan.tile_chunks * kUnitPositions; ++offset) {
       for (int row = 0; row < plan.blocks * kBlockRows; ++row) {
-        add_position(plan, plan.origin(tile), offset, row / kBlockRows, row % kBlockRows, terms);
+        add_position(plan, plan.origin(tile), offset / kUnitPositions, offset % kUnitPositions, row / kBlockRows, row % kBlockRows, terms);
       }
     }
   }
@@ -91,7 +105,7 @@ TEST(ConvPlan, ComputesEveryOutputOnceFromTheRightTerms) {
     };
     s.out_height = extent(s.height, s.kernel_height, s.pad_height);
     s.out_width = extent(s.width, s.kernel_width, s.pad_width);
-    const auto plan = plan_convolution(s, Products::Tf32, {1, draw(1, 2), draw(1, 4)});
+    const auto plan = plan_convolution(s, Products::Tf32, {1, draw(1, 2), draw(1, 4), trial % 4 < 2});
     if (!plan) FAIL() << "no plan in trial " << trial;
     ASSERT_TRUE(terms_by_plan(*plan) == terms_by_definition(s)) << "trial " << trial;
   }

@@ -78,8 +78,8 @@ class EnginesTest : public OnHopper {
 TEST_F(EnginesTest, GemmIsAsAccurateAsFloat32OnRaggedShapes) {
   for (int trial = 0; trial < 6; ++trial) {
     const int64_t depth = draw(900, 1500);
-    Tensor x = normal({draw(800, 1400), depth});
-    Tensor weight = normal({draw(1500, 2500), depth});
+    Tensor x = normal({draw(1700, 2048), depth});
+    Tensor weight = normal({draw(1700, 2048), depth});
     if (trial % 3 == 1) x = x.t().contiguous().t();
     if (trial % 3 == 2) weight = weight.t().contiguous().t();
     const Tensor got = expect_accurate(kLinearLayer, x, weight, kFloat32Unit, "sm90_split_gemm");
