@@ -2,7 +2,10 @@
 
 import sys
 
-from fusebench_host.host import main
+try:
+    from fusebench_host.host import main
+except ImportError as error:
+    sys.exit(f"{sys.executable} lacks the Python version or the torch that fusebench was built with: {error}")
 
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1:]))

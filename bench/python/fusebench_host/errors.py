@@ -14,7 +14,8 @@ MOST_LINE_LENGTH = 400
 WANTS_CUDA = re.compile(
     r"not compiled with CUDA|no NVIDIA driver|NVIDIA driver .* too old|No CUDA GPUs|CUDA_HOME"
     r"|0 active drivers|No module named '(triton|cupy|pycuda)|cpu tensor\?|\bis_cuda\b"
-    r"|CUDA (is )?(not available|required)|(must be|expected|requires?|needs?|only supports?) (on |an? )*(CUDA|GPU)",
+    r"|CUDA (is )?(not available|required)"
+    r"|(must be|expected|requires?|needs?|only supports?) (on |an? )*(CUDA|GPU)",
     re.IGNORECASE,
 )
 COMPILER_ERROR = re.compile(r"\berror\b ?:|\bfatal\b|undefined reference|not found")
