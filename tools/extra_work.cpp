@@ -1,12 +1,11 @@
-// A plug-in for measuring the gate. It adds the candidate "slowed": "fused", and then a pass over a scratch
-// tensor that costs the share $FUSEBENCH_EXTRA_WORK of its time. The first process finds the pass's length
-// and leaves it in the current folder, so that every later one does the same work, as a real regression
-// would.
+// A plug-in for measuring the gate. It adds the candidate "slowed": "fused", and then extra work that costs
+// the share $FUSEBENCH_EXTRA_WORK of its time.
 #include <ATen/ops/sin.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 
@@ -16,6 +15,21 @@ namespace fusebench {
 namespace {
 
 constexpr int kCalibrationSteps = 3;
+
+double wanted_share() {
+  const char* setting = std::getenv("FUSEBENCH_EXTRA_WORK");
+  return std::stod(setting != nullptr ? setting : "0.1");
+}
+
+// A pointwise model computes that share of its rows twice, which needs no calibration.
+Forward repeating_rows(Forward fused) {
+  return [fused = std::move(fused), share = wanted_share()](const Tensors& arguments) {
+    const at::Tensor& x = arguments.front();
+    Tensors outputs = fused(arguments);
+    fused({x.narrow(0, 0, std::llround(share * static_cast<double>(x.size(0))))});
+    return outputs;
+  };
+}
 
 at::Tensor make_scratch(double length, const Tensors& arguments) {
   return at::zeros({static_cast<int64_t>(length)}, arguments.front().options().dtype(at::kFloat));
@@ -33,6 +47,9 @@ double middle(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+// A product's time is not in proportion to its rows, so it gets a pass over a scratch tensor. The first
+// process finds the pass's length and leaves it in the current folder, so that every later one does the same
+// work, as a real regression would.
 class Slowed {
  public:
   Slowed(Forward fused, std::string length_file)
@@ -74,8 +91,7 @@ class Slowed {
     const bool on_cpu = arguments.front().is_cpu();
     double length = on_cpu ? 1e6 : 1e7;
     if (std::ifstream(length_file_) >> length) return length;
-    const char* setting = std::getenv("FUSEBENCH_EXTRA_WORK");
-    const double wanted = std::stod(setting != nullptr ? setting : "0.1");
+    const double wanted = wanted_share();
     for (int step = 0; step < kCalibrationSteps; ++step) {
       at::Tensor scratch = make_scratch(length, arguments);
       const double share = on_cpu ? share_on_cpu(arguments, scratch) : share_on_gpu(arguments, scratch);
@@ -97,7 +113,9 @@ FUSEBENCH_PLUGIN(registry) {
   for (const char* model : {"hardtanh", "conv_transpose_subtract_tanh", "linear_relu_divide"}) {
     fusebench::Candidate candidate = registry.candidate(model, "fused");
     candidate.name = "slowed";
-    candidate.prepare = [model, prepare = candidate.prepare](const fusebench::Problem& problem) {
+    candidate.prepare =
+        [model, prepare = candidate.prepare](const fusebench::Problem& problem) -> fusebench::Forward {
+      if (problem.flops == 0) return fusebench::repeating_rows(prepare(problem));
       return fusebench::Slowed(prepare(problem), std::string(model) + ".length");
     };
     registry.add(candidate);

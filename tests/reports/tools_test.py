@@ -1,4 +1,4 @@
-"""bench_gate and bench_table as a user runs them, on recorded runs.   tools_test.py BUILD_FOLDER [unittest flags]"""
+"""bench_gate and bench_table as a user runs them.   tools_test.py BUILD_FOLDER [unittest flags]"""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
-ROOT = Path(os.environ.get("FUSEBENCH_SOURCE_DIR", Path(__file__).resolve().parents[2]))
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(sys.argv.pop(1)).resolve()
 AWKWARD = '=1+1,"<img src=x onerror=alert(1)>"|`é`&\x07'
 
@@ -34,7 +34,8 @@ pathlib.Path(sys.argv[-1].removeprefix("--report=")).write_text(json.dumps(repor
 
 # Runs in the browser, and leaves what it sees in the title.
 SURVEY = """<script>
-const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
+const inside = (a, b) =>
+  a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
 const all = selector => [...document.querySelectorAll(selector)];
 document.title = encodeURIComponent(JSON.stringify({
   charts: all("section[id] svg").filter(e => e.getBoundingClientRect().height > 50).map(e => e.parentNode.id),
