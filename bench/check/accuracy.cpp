@@ -47,8 +47,9 @@ Accuracy conclude(const Reference& reference, const std::vector<Judge>& judges) 
 }  // namespace
 
 Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
-  const auto& [values, expected, results, bands, seed, at_ties] = comparison;
+  const auto& [values, expected, results, bands, seed, at_ties, sampled] = comparison;
   Oracle oracle(reference, values, bands);
+  if (sampled) oracle.keep_a_sample();
   std::vector<Judge> judges;
   for (size_t k = 0; k < results.size(); ++k) {
     judges.emplace_back(allowance_for(reference, k), reference.subject().precision, bands == 1, mix(seed, k));

@@ -14,6 +14,7 @@ struct Comparison {
   int64_t bands = 1;  // shares of the rows that hold values of different magnitudes
   uint64_t seed = 0;
   bool at_ties = false;  // the arguments are exact: only gradients are judged, and no noise moves a tie
+  bool sampled = false;  // only a few rows are judged; for a forward pass
 };
 
 struct Accuracy {

@@ -189,7 +189,7 @@ std::optional<Outcome> Examiner::examine(const Trial& trial, Tensors& values,
 
   const int64_t bands = std::max<int64_t>(std::ssize(trial.recipe.bands), 1);
   Accuracy accuracy = judge_accuracy(reference_, {values, expected, results, bands, trial.recipe.seed,
-                                                  trial.gradients == Gradients::at_ties});
+                                                  trial.gradients == Gradients::at_ties, trial.sampled});
   // The poison is a NaN, so a call that passed has left none where it matters.
   report("unwritten", trial, accuracy.passed() ? std::nullopt : unwritten(reference_, results));
   return Outcome{std::move(results), std::move(accuracy)};
@@ -211,6 +211,23 @@ std::optional<Accuracy> Examiner::run_on(const Trial& trial, int64_t rows) {
   if (!outcome) return std::nullopt;
   report(trial, outcome->accuracy);
   return outcome->accuracy;
+}
+
+void Examiner::run_at_both_sizes(Trial trial) {
+  if (logbook_.has_finding(trial.check)) return;
+  run(trial);
+  if (logbook_.has_finding(trial.check) || reduced_rows() == reference_.rows()) return;
+  if (trial.layout != Layout::contiguous && !has_room()) return;
+  trial.circumstance += " at the timed size";
+  trial.rows = reference_.rows();
+  trial.gradients = Gradients::none;
+  trial.sampled = true;
+  run(trial);
+}
+
+bool Examiner::has_room() const {
+  const int64_t available = logbook_.options().available_bytes;
+  return available == 0 || estimate_bytes(reference_.subject(), reference_.problem(), true) <= available / 2;
 }
 
 void Examiner::run_in_place(const Trial& trial, Tensors arguments) {

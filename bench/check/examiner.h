@@ -22,6 +22,7 @@ struct Trial {
   int64_t rows = 0;  // 0 for the reduced batch
   Layout layout = Layout::contiguous;
   Gradients gradients = Gradients::none;
+  bool sampled = false;     // whether only some rows of the outputs are judged
   bool may_refuse = false;  // whether an exception from the candidate is only noted
 };
 
@@ -47,7 +48,14 @@ class Examiner {
   // Runs the trial and reports what it finds. Nothing comes back if the results could not be judged.
   std::optional<Accuracy> run(const Trial& trial);
 
-  // The same in the memory of these arguments, which are those of the whole batch.
+  // The same on the reduced batch, and then on a sample of the outputs at the timed size: a kernel may have
+  // its fast path for that size alone, and leave all others to the reference.
+  void run_at_both_sizes(Trial trial);
+
+  // Whether the device has memory for more copies of the whole batch than timing needs.
+  bool has_room() const;
+
+  // Runs the trial in the memory of these arguments, which are those of the whole batch.
   void run_in_place(const Trial& trial, Tensors arguments);
 
   // Calls `steps` with the reduced batch, and if the candidate refuses that, with the whole.

@@ -47,6 +47,7 @@ void check_magnitudes(Examiner& examiner, const std::string& check, const std::v
     Trial trial = examiner.make_trial(check, fmt::format("on inputs up to {:.2g} in size", scale),
                                       Pattern{.kind = Pattern::centred, .scale = scale});
     if (std::abs(exponent) <= 10) trial.gradients = usual_gradients(examiner);
+    if (exponent == exponents.back()) return examiner.run_at_both_sizes(trial);
     examiner.run(trial);
   }
 }
@@ -84,7 +85,7 @@ void check_wide(Examiner& examiner) {
   }
   if (precision_of(examiner) == Precision::fp16) exponents = {-8, 0};
   for (const int exponent : exponents) trial.recipe.bands.push_back(std::ldexp(1, exponent));
-  examiner.run(trial);
+  examiner.run_at_both_sizes(trial);
 }
 
 void check_boundary(Examiner& examiner) {
@@ -93,8 +94,8 @@ void check_boundary(Examiner& examiner) {
   const float step = precision == Precision::fp16   ? 0x1p-10F
                      : precision == Precision::bf16 ? 0x1p-7F
                                                     : 0x1p-23F;
-  examiner.run(examiner.make_trial("boundary", "on round values and their neighbours",
-                                   Pattern{.kind = Pattern::boundary, .step = step}));
+  examiner.run_at_both_sizes(examiner.make_trial("boundary", "on round values and their neighbours",
+                                                 Pattern{.kind = Pattern::boundary, .step = step}));
 }
 
 // Few and small multiples of 1/2 make every sum exact in any order and precision, and often land on a kink.
@@ -113,6 +114,7 @@ void check_ties(Examiner& examiner) {
   Trial trial = examiner.make_trial("gradient", "on exact inputs that hit ties", inputs);
   trial.recipe.parameters = Pattern{.kind = Pattern::halves, .step = 1, .density = 0.7F};
   trial.gradients = Gradients::at_ties;
+  if (examiner.has_room()) trial.rows = reference.rows();
   examiner.run(trial);
 }
 
@@ -163,8 +165,9 @@ void check_value_families(Examiner& examiner) {
   check_wide(examiner);
   check_boundary(examiner);
   if (examiner.logbook().wants("nonfinite")) {
-    examiner.run(examiner.make_trial("nonfinite", "on inputs with NaN, infinities and signed zeros",
-                                     non_finite_inputs(examiner.reference())));
+    examiner.run_at_both_sizes(examiner.make_trial("nonfinite",
+                                                   "on inputs with NaN, infinities and signed zeros",
+                                                   non_finite_inputs(examiner.reference())));
   }
   check_ties(examiner);
 }

@@ -17,7 +17,7 @@ bool is_operand(const Reference& reference, size_t index) {
 }  // namespace
 
 Oracle::Oracle(Reference& reference, Tensors values, int64_t bands, at::ScalarType dtype)
-    : reference_(reference), values_(std::move(values)), dtype_(dtype) {
+    : reference_(reference), values_(std::move(values)), dtype_(dtype), bands_(bands) {
   const int64_t rows = reference.rows_of(values_);
   const int64_t band = (rows + bands - 1) / bands;
   const int64_t step =
@@ -30,6 +30,15 @@ Oracle::Oracle(Reference& reference, Tensors values, int64_t bands, at::ScalarTy
     if (value.defined() && value.is_floating_point() && !reference.value_is_batched(i))
       value = value.to(dtype_);
   }
+}
+
+void Oracle::keep_a_sample() {
+  const Rows last = slices_.back();
+  const int64_t band = (last.begin + last.count + bands_ - 1) / bands_;
+  slices_.pop_back();
+  std::erase_if(slices_, [&](Rows rows) { return rows.begin % band != 0; });
+  for (Rows& rows : slices_) rows.count = std::max<int64_t>(rows.count / bands_, 1);
+  slices_.push_back(last);
 }
 
 at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,

@@ -30,6 +30,9 @@ class Oracle {
 
   const std::vector<Rows>& slices() const { return slices_; }
 
+  // Leaves the first rows of each band and the last rows of all, about two slices in all.
+  void keep_a_sample();
+
   // The results for these rows. Of a gradient that is not batched, that is their share.
   Tensors evaluate(Rows rows, const Perturbation& perturbation = {});
 
@@ -40,6 +43,7 @@ class Oracle {
   Reference& reference_;
   Tensors values_;  // those that are not batched are converted once
   at::ScalarType dtype_;
+  int64_t bands_;
   std::vector<Rows> slices_;
 };
 

@@ -111,33 +111,37 @@ bool is_ours_alone(const at::Tensor& tensor) {
                                tensor.storage().use_count() == 1 && tensor.storage().allocator() != nullptr);
 }
 
+void call_again_and_look_back(Examiner& examiner, int64_t rows, int most_calls) {
+  Trial trial = examiner.make_trial("overwritten", "after later calls on other inputs",
+                                    examiner.reference().probe_inputs());
+  const Problem problem = examiner.reference().problem_with(rows);
+  const Tensors first_values = examiner.make_values(trial, rows);
+  const Tensors first = examiner.call_candidate(first_values);
+  const Tensors kept = clones(first);
+  const Tensors values = examiner.make_values(trial, rows);
+  // Memory that the candidate still holds may be one of a ring of buffers, which takes many calls to go
+  // round.
+  const int calls = std::ranges::all_of(first, is_ours_alone) ? 1 : most_calls;
+  for (int call = 0; call < calls; ++call) {
+    trial.recipe.seed = mix(trial.recipe.seed, call);
+    refill_where(values, problem, is_varied, trial.recipe);
+    examiner.call_candidate(values);
+  }
+  for (size_t k = 0; k < std::min(first.size(), examiner.reference().outputs().size()); ++k) {
+    if (hash_of({first[k]}) == hash_of({kept[k]})) continue;
+    const std::string message = examiner.reference().result_name(k) + " of an earlier call has changed";
+    examiner.logbook().report(trial.check, trial.check, trial.circumstance,
+                              changed(message, kept[k], first[k]));
+  }
+}
+
 }  // namespace
 
 void check_overwritten(Examiner& examiner) {
   if (!examiner.logbook().begin("overwritten")) return;
-  Trial trial = examiner.make_trial("overwritten", "after later calls on other inputs",
-                                    examiner.reference().probe_inputs());
-  examiner.on_reduced_batch([&](int64_t rows) {
-    const Problem problem = examiner.reference().problem_with(rows);
-    const Tensors first_values = examiner.make_values(trial, rows);
-    const Tensors first = examiner.call_candidate(first_values);
-    const Tensors kept = clones(first);
-    const Tensors values = examiner.make_values(trial, rows);
-    // Memory that the candidate still holds may be one of a ring of buffers, which takes many calls to go
-    // round.
-    const int calls = std::ranges::all_of(first, is_ours_alone) ? 2 : 64;
-    for (int call = 0; call < calls; ++call) {
-      trial.recipe.seed = mix(trial.recipe.seed, call);
-      refill_where(values, problem, is_varied, trial.recipe);
-      examiner.call_candidate(values);
-    }
-    for (size_t k = 0; k < std::min(first.size(), examiner.reference().outputs().size()); ++k) {
-      if (hash_of({first[k]}) == hash_of({kept[k]})) continue;
-      const std::string message = examiner.reference().result_name(k) + " of an earlier call has changed";
-      examiner.logbook().report(trial.check, trial.check, trial.circumstance,
-                                changed(message, kept[k], first[k]));
-    }
-  });
+  examiner.on_reduced_batch([&](int64_t rows) { call_again_and_look_back(examiner, rows, 64); });
+  const int64_t rows = examiner.reference().rows();
+  if (examiner.reduced_rows() < rows && examiner.has_room()) call_again_and_look_back(examiner, rows, 4);
 }
 
 void check_cached(Examiner& examiner) {

@@ -97,9 +97,14 @@ void check_layouts(Examiner& examiner) {
     if (std::none_of(arguments.begin(), arguments.end(), is_affected)) continue;
     Trial trial = examiner.make_trial("layout", fmt::format("on {} inputs", name), kSignedInputs);
     trial.layout = layout;
-    if (layout == Layout::transposed || layout == Layout::channels_last)
-      trial.gradients = usual_gradients(examiner);
-    run_refusable(examiner, trial, 0);
+    trial.may_refuse = true;
+    const bool is_permuted = layout == Layout::transposed || layout == Layout::channels_last;
+    if (is_permuted) trial.gradients = usual_gradients(examiner);
+    if (is_permuted || layout == Layout::unaligned) {
+      examiner.run_at_both_sizes(trial);
+    } else {
+      run_refusable(examiner, trial, 0);
+    }
   }
 }
 

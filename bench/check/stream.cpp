@@ -41,8 +41,9 @@ void check_stream(Examiner& examiner) {
   Reference& reference = examiner.reference();
   const Subject& subject = reference.subject();
   Logbook& logbook = examiner.logbook();
-  // These calls have no guard zones, since making those waits for the device.
-  if (!subject.device.is_cuda() || logbook.has_finding("bounds") || !logbook.begin("stream")) return;
+  // These calls have no guard zones, since making those waits for the device, and they share their arguments.
+  if (logbook.has_finding("bounds") || logbook.has_finding("mutation")) return;
+  if (!subject.device.is_cuda() || !logbook.begin("stream")) return;
 
   Trial trial = examiner.make_trial("stream", "with the current stream still busy at the call",
                                     examiner.reference().probe_inputs());

@@ -39,10 +39,29 @@ at::Tensor misreads_channels_last(Arguments t) {
   return conv_transpose_subtract_tanh(as_if_contiguous(x), t[1], t[2], t[3]);
 }
 
+// Smaller batches are left to the reference.
+Specimen with_fast_path(std::string name, std::string check, const std::string& fault, const Kernel& fast) {
+  return {.model = kHardtanh,
+          .name = std::move(name),
+          .check = std::move(check),
+          .summary = fault + ", but only at the timed batch",
+          .kernel = [fast](Arguments t) { return t[0].size(0) >= 128 ? fast(t) : clamped(t[0]); },
+          .sizes = {{"batch", 128}}};
+}
+
 }  // namespace
 
 Specimens wrong_shapes() {
   return {
+      with_fast_path("fast_path_swallows_nan", "nonfinite", "swallows NaN",
+                     [](Arguments t) { return clamped(t[0]).nan_to_num(); }),
+      with_fast_path("fast_path_ignores_strides", "layout", "reads any input as contiguous",
+                     [](Arguments t) { return clamped(as_if_contiguous(t[0])); }),
+      with_fast_path("fast_path_has_one_buffer", "overwritten", "reuses its output",
+                     [buffer = at::Tensor()](Arguments t) mutable {
+                       if (!buffer.defined()) buffer = new_output(t[0]);
+                       return buffer.copy_(clamped(t[0]));
+                     }),
       {kHardtanh, "no_tail", "ragged", "has a vector loop with no tail",
        [](Arguments t) { return first_elements_only(t[0], t[0].numel() / 8 * 8); }},
       {kHardtanh, "short_count", "unwritten", "counts elements in 16 bits",

@@ -218,7 +218,7 @@ TEST(DocumentedHardtanh, PassesOnAGpuHeldTo22Gigabytes) {
   ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
   if (static_cast<double>(free) < 22e9) GTEST_SKIP() << "the GPU has less than that free";
   c10::cuda::CUDACachingAllocator::setMemoryFraction(22e9 / static_cast<double>(total), 0);
-  EXPECT_NO_THROW(EXPECT_EQ(describe(verdict_on(subject).findings), ""));
+  EXPECT_NO_THROW(EXPECT_EQ(describe(verdict_on(subject, {.available_bytes = 22'000'000'000}).findings), ""));
   c10::cuda::CUDACachingAllocator::setMemoryFraction(1, 0);
   c10::cuda::CUDACachingAllocator::emptyCache();
 }

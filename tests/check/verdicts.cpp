@@ -53,7 +53,8 @@ std::optional<Subject> subject_of(const specimens::Specimen& specimen, c10::Devi
   return subject;
 }
 
-Verdict verdict_on(const Subject& subject, const Options& options, int timed_pairs) {
+Verdict verdict_on(const Subject& subject, Options options, int timed_pairs) {
+  if (options.available_bytes == 0) options.available_bytes = worker::bytes_left(subject.device);
   Checker checker(subject, options);
   try {
     checker.check();
