@@ -55,8 +55,11 @@ Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
     judges.emplace_back(allowance_for(reference, k), reference.subject().precision, bands == 1, mix(seed, k));
   }
 
-  const auto sparing_ties = [&comparison](Perturbation how) {
-    how.upstream_only = comparison.at_ties;
+  // A gradient's arguments are not moved across a tie, nor rounded across a kink: the flips would drown all
+  // else.
+  const auto sparing_kinks = [&](Perturbation how, size_t result) {
+    const bool is_coarse = how.kind == Perturbation::round || how.kind == Perturbation::cut;
+    how.upstream_only = result >= reference.outputs().size() && (comparison.at_ties || is_coarse);
     return how;
   };
 
@@ -78,7 +81,7 @@ Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
            .candidate = results[k].narrow(0, rows.begin, rows.count),
            .first_row = rows.begin,
            .perturbed_oracle =
-               [&](const Perturbation& how) { return oracle.evaluate(rows, sparing_ties(how))[k]; },
+               [&](const Perturbation& how) { return oracle.evaluate(rows, sparing_kinks(how, k))[k]; },
            .other_reference = on_contiguous_values(reference, part, k)});
     }
   }
@@ -89,7 +92,7 @@ Accuracy judge_accuracy(Reference& reference, const Comparison& comparison) {
          .reference = expected[k],
          .candidate = results[k],
          .perturbed_oracle =
-             [&](const Perturbation& how) { return summed_over_slices(oracle, k, sparing_ties(how)); },
+             [&](const Perturbation& how) { return summed_over_slices(oracle, k, sparing_kinks(how, k)); },
          .other_reference = on_contiguous_values(reference, values, k)});
   }
   return conclude(reference, judges);

@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_strided.h>
 #include <ATen/record_function.h>
 
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <map>
@@ -58,15 +59,19 @@ uint64_t fingerprint_bytes(const void* data, int64_t bytes, c10::Device device) 
 // The device must be idle, and the ledger locked.
 void inspect_guards(Block& block) {
   if (block.reported) return;
-  const std::vector<uint64_t> words(kGuardBytes / 8 + 1, block.guard);
-  std::vector<char> guard(kGuardBytes);
+  static std::array<char, kGuardBytes> guard;
+  const uint64_t word = block.guard;
   for (const int64_t start : {-kGuardBytes, block.bytes}) {
-    const char* expected = reinterpret_cast<const char*>(words.data()) + (start & 1);
+    // The pattern repeats every two bytes.
+    const auto expected = [&](int64_t i) { return static_cast<char>(word >> ((start + i) & 1) * 8); };
     copy_bytes(guard.data(), block.data() + start, guard.size(), block.memory.device());
-    if (std::memcmp(guard.data(), expected, guard.size()) == 0) continue;
+    if (guard[0] == expected(0) && guard[1] == expected(1) &&
+        std::memcmp(guard.data(), guard.data() + 2, guard.size() - 2) == 0) {
+      continue;
+    }
     Overrun overrun{.allocation_bytes = block.bytes};
     for (int64_t i = 0; i < kGuardBytes; ++i) {
-      if (guard[i] == expected[i]) continue;
+      if (guard[i] == expected(i)) continue;
       if (overrun.changed_bytes++ == 0 || start < 0) overrun.first_offset = start + i;
     }
     ledger().overrun = overrun;

@@ -47,6 +47,7 @@ TEST(AllSpecimens, DISABLED_GetTheRightVerdictWithAHundredSeeds) {
       if (const auto subject = subject_of(specimen, c10::kCPU))
         expect_right_verdict(specimen, *subject, seed);
     }
+    std::cerr << "seed " << seed << " is done\n";
   }
 }
 
