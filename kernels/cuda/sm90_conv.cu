@@ -14,29 +14,30 @@
 namespace fusebench::cuda::sm90 {
 namespace {
 
-template <class Traits>
+// With kSteps of 1 it loops over the channels, 16 at a time; otherwise there are exactly kSteps x 16.
+template <class Traits, bool kTransposed, int kSteps>
 __device__ __forceinline__ void multiply_unit(const ConvPlan& plan, const Unit& unit, const uint4* positions,
                                               Accumulator& sums) {
-  using Operand = typename Traits::Operand;
-  const int steps = plan.padded_channels / 16;
+  const int steps = plan.padded_channels >> 4;
   const uint64_t weights = planar_operand(ConvShared<Traits>::weights(plan, unit.resident_block), kBlockRows);
   const uint64_t inputs = planar_operand(positions, plan.tile_positions);
   // These loops test at the bottom: a path round a wgmma would make the compiler wait for each one.
-  const auto multiply = [&](Accumulator& into, int weight_offset, int input_offset, bool add) {
-    uint64_t a = weights + static_cast<uint32_t>(weight_offset);
-    uint64_t b = inputs + static_cast<uint32_t>(input_offset);
+  const auto multiply = [&](Accumulator& into, int weight, int input, bool add) {
     int step = 0;
 #pragma unroll 1
     do {
       wgmma_fence();
-      wgmma<Operand>(into, a, b, add || step > 0);
-      a += 2 * kBlockRows;
-      b += static_cast<uint32_t>(2 * plan.tile_positions);
-    } while (++step < steps);
+#pragma unroll
+      for (int i = 0; i < kSteps; ++i, weight += 2 * kBlockRows, input += 2 * plan.tile_positions) {
+        wgmma<typename Traits::Operand>(into, moved_on(weights, weight), moved_on(inputs, input), add || i > 0);
+      }
+      add = true;
+      step += kSteps;
+    } while (kSteps == 1 && step < steps);
   };
 
   // An odd transposed kernel has one row of taps fewer in the second row phase.
-  const int first_row = plan.kernel_pixel({0, 0}, plan.phase(unit.block, 0)).y < plan.kernel_height ? 0 : 1;
+  const int first_row = kTransposed ? unit.block & plan.kernel_height & 1 : 0;
   const int taps = plan.taps_down * plan.taps_across;
   const int tap_size = 2 * kBlockRows * steps;
   const int first_tap = first_row * plan.taps_across;
@@ -90,27 +91,27 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
   control.weights_ready.wait(0);
 
   const int units = plan.resident_blocks * plan.tile_chunks;
+  const int block_bits = __ffs(plan.resident_blocks) - 1;
   RingCursor ring;
   int index = warp / 4;
   for (int tile = blockIdx.y; tile < plan.tiles;
        tile += gridDim.y, ring.advance(plan.buffers), index -= units) {
     for (; index < units; index += Traits::kConsumers) {
-      const TileOrigin origin = plan.origin(tile);
-      const int offset = index / plan.resident_blocks * plan.unit_stride;
-      const int resident_block = index % plan.resident_blocks;
+      const int offset = (index >> block_bits) * plan.unit_stride;
+      const int resident_block = index & (plan.resident_blocks - 1);
       control.full[ring.slot].wait(ring.parity);
-      const Unit unit{origin.image,
-                      origin.first_column,
-                      origin.first_position + offset,
-                      first_resident_block(plan) + resident_block,
-                      resident_block,
-                      control.tiles[ring.slot]};
-#ifdef SKIP_MMA
-      Accumulator sums{};
-#else
+      const TileInfo info = control.tiles[ring.slot];
+      const Unit unit{.tile = info,
+                      .first_position = info.origin.first_position + offset,
+                      .block = first_resident_block(plan) + resident_block,
+                      .resident_block = resident_block};
+      const uint4* positions = Shared::tile(plan, ring.slot) + offset;
       Accumulator sums;
-      multiply_unit<Traits>(plan, unit, Shared::tile(plan, ring.slot) + offset, sums);
-#endif
+      if (plan.padded_channels == 64) {
+        multiply_unit<Traits, kTransposed, 4>(plan, unit, positions, sums);
+      } else {
+        multiply_unit<Traits, kTransposed, 1>(plan, unit, positions, sums);
+      }
       __syncwarp();
       if (threadIdx.x % kWarp == 0) control.empty[ring.slot].arrive();
       if (unit.first_position < plan.strip_positions)

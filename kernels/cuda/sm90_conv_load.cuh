@@ -11,6 +11,12 @@ constexpr int kLoadChannels = 32;
 // [2^kLeastTileExponent, 2^(kTopExponent + 1)).
 constexpr int kLeastTileExponent = 9;
 
+// Written so that it is one multiply-add.
+template <class T>
+__device__ __forceinline__ const T* offset_by(const T* pointer, uint32_t count, uint32_t bytes) {
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) + static_cast<uint64_t>(count) * bytes);
+}
+
 // Converts eight channels of one position and stores them.
 template <class Traits>
 __device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, float scale, uint4* place,
@@ -24,8 +30,8 @@ __device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, f
       pairs[i] = split(__uint_as_float(bits[2 * i]), __uint_as_float(bits[2 * i + 1]), scale);
     } else {
       pairs[i].high = bits[2 * i] | static_cast<uint32_t>(bits[2 * i + 1]) << 16U;
-      range.include_bits(pairs[i].high);
-      range.include_bits(pairs[i].high << 16U);
+      // All that matters here is whether they are finite, so keep one maximum in each half.
+      range.largest = __vmaxu2(range.largest, pairs[i].high & 0x7FFF7FFFU);
     }
   }
   place[0] = {pairs[0].high, pairs[1].high, pairs[2].high, pairs[3].high};
@@ -39,6 +45,7 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
   using Bits = typename Traits::Bits;
   const ConvPlan& plan = args.plan;
   const int plane = plan.height * plan.width;
+  const uint32_t plane_bytes = plane * sizeof(Bits);
   const int slices = (plan.padded_channels + kLoadChannels - 1) / kLoadChannels;
   const Bits* image =
       reinterpret_cast<const Bits*>(args.x) + static_cast<int64_t>(origin.image) * plan.in_channels * plane;
@@ -50,19 +57,21 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
     if (position >= plan.tile_positions) break;
     const int first_channel = slice * kLoadChannels;
     const Pixel pixel = plan.input_pixel(origin.first_column, origin.first_position + position);
-    const int channels = plan.in_input(pixel) ? plan.in_channels - first_channel : 0;
-    const Bits* source =
-        image + static_cast<int64_t>(first_channel) * plane + (pixel.y * plan.width + pixel.x);
+    const int channels = plan.in_channels - first_channel;
+    const Bits* source = image + static_cast<int64_t>(first_channel) * plane + (pixel.y * plan.width + pixel.x);
 
-    Bits bits[kLoadChannels];
-    if (plan.in_channels - first_channel >= kLoadChannels) {
+    Bits bits[kLoadChannels] = {};
+    if (plan.in_input(pixel)) {
+      if (channels >= kLoadChannels) {
 #pragma unroll
-      for (int c = 0; c < kLoadChannels; ++c)
-        bits[c] = channels > 0 ? __ldg(source + static_cast<int64_t>(c) * plane) : 0;
-    } else {
+        for (int c = 0; c < kLoadChannels; ++c) bits[c] = __ldg(offset_by(source, c, plane_bytes));
+      } else {
 #pragma unroll
-      for (int c = 0; c < kLoadChannels; ++c)
-        bits[c] = c < channels ? __ldg(source + static_cast<int64_t>(c) * plane) : 0;
+        for (int c = 0; c < kLoadChannels; ++c) {
+          if (c % 8 == 0 && c >= channels) break;
+          if (c < channels) bits[c] = __ldg(offset_by(source, c, plane_bytes));
+        }
+      }
     }
 #pragma unroll
     for (int c = 0; c < kLoadChannels; c += 8) {
@@ -71,25 +80,9 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
                           plan.padded_channels / 8 * plan.tile_positions, range);
     }
   }
+  if constexpr (!Traits::kScaled) range.largest = max(range.largest << 1U, range.largest << 17U);
   __syncwarp();
   return range;
-}
-
-// Asks L2 for a tile ahead of time: each lane takes a channel, each warp every few cache lines.
-template <class Traits>
-__device__ __forceinline__ void prefetch_tile(const ConvArguments<typename Traits::Element>& args,
-                                              TileOrigin origin, int warp) {
-  const ConvPlan& plan = args.plan;
-  constexpr int kSpacing = 64 / sizeof(typename Traits::Element);
-  for (int position = warp * kSpacing; position < plan.tile_positions;
-       position += Traits::kProducers * 4 * kSpacing) {
-    const Pixel pixel = plan.input_pixel(origin.first_column, origin.first_position + position);
-    if (!plan.in_input(pixel)) continue;
-    for (int channel = threadIdx.x % kWarp; channel < plan.in_channels; channel += kWarp) {
-      const int64_t image_channel = static_cast<int64_t>(origin.image) * plan.in_channels + channel;
-      prefetch_to_l2(args.x + image_channel * (plan.height * plan.width) + (pixel.y * plan.width + pixel.x));
-    }
-  }
 }
 
 template <class Traits>
@@ -108,16 +101,12 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
   int shift = Traits::kScaled ? kTopExponent - 2 : 0;
   int attempt = 0;
   for (int tile = blockIdx.y; tile < plan.tiles; tile += gridDim.y, ring.advance(plan.buffers)) {
-#ifdef PREFETCH
-    prefetch_tile<Traits>(args, plan.origin(tile), warp);
-#endif
+    const TileOrigin origin = plan.origin(tile);
     control.empty[ring.slot].wait(ring.parity ^ 1U);
     Range range;
     while (true) {
-#ifndef SKIP_LOAD
-      range = load_tile<Traits>(args, plan.origin(tile), power_of_two(shift), Shared::tile(plan, ring.slot),
+      range = load_tile<Traits>(args, origin, power_of_two(shift), Shared::tile(plan, ring.slot),
                                 warp);
-#endif
       fence_async_proxy();
       range = across_warps(range, control.ranges[attempt++ % 2], warp, Traits::kProducers * 4, 1);
       if (!Traits::kScaled || range.largest == 0 || !is_finite<Traits>(range)) break;
@@ -128,7 +117,7 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
     }
     if (leader) {
       const bool wide = Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent);
-      control.tiles[ring.slot] = {power_of_two(-shift),
+      control.tiles[ring.slot] = {origin, power_of_two(-shift),
                                   !is_finite<Traits>(range) ? INFINITY : (wide ? args.doubt_below : 0.0F)};
       control.full[ring.slot].arrive();
     }

@@ -104,7 +104,7 @@ std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products produc
 std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products products) {
   const int64_t columns = cells(shape, shape.out_width, shape.pad_width);
   std::optional<ConvPlan> best;
-  for (const int resident_blocks : {1, 2, 3, 4, 8}) {
+  for (const int resident_blocks : {1, 2, 4, 8}) {
     for (const int tile_chunks : {1, 2, 3, 4, 6}) {
       for (const int widest : {264, 132, 88, 66, 52, 44, 33, 22, 16}) {
         const auto strips = static_cast<int>(ceil_div(columns, widest));

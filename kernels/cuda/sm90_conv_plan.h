@@ -37,8 +37,8 @@ constexpr int kControlBytes = 512;
 #ifndef CONSUMERS
 #define CONSUMERS 3
 #define PRODUCERS 2
-#define CONSUMER_REGS 112
-#define PRODUCER_REGS 72
+#define CONSUMER_REGS 120
+#define PRODUCER_REGS 56
 #endif
 // Split products keep two sets of accumulators, which leaves registers for fewer warpgroups.
 constexpr int consumer_warpgroups(Products products) { return products == Products::Split ? 2 : CONSUMERS; }
@@ -69,7 +69,7 @@ struct ConvPlan {
   int padded_channels;
   int blocks;
   int block_bytes;      // A block's weights, then its RowInfo.
-  int resident_blocks;  // Each thread block holds this many for its whole life.
+  int resident_blocks;  // Each thread block holds this many for its whole life. A power of two.
 
   int strips, strip_width, pitch;
   uint32_t pitch_reciprocal;

@@ -35,6 +35,7 @@ struct ConvArguments {
 };
 
 struct TileInfo {
+  TileOrigin origin;
   float unscale;
   float doubt_below;
 };

@@ -12,9 +12,9 @@ namespace fusebench::cuda::sm90 {
 constexpr int kPieceValues = kPieceRows * kUnitPositions / kWarp;
 
 struct Unit {
-  int image, first_column, first_position;
-  int block, resident_block;
   TileInfo tile;
+  int first_position;
+  int block, resident_block;
 };
 
 // The slow path: one output straight from its definition.
@@ -106,11 +106,11 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
     return staged_by_lane[staging_row(i / kRun * kPhases) + i % kRun * (kWarp / kPhases)];
   };
   const auto pixel = [&](int j) {
-    return plan.template output_pixel<kTransposed>(unit.first_column, unit.first_position + lane / kPhases + kWarp / kPhases * j,
-                             {unit.block % 2, lane % 2});
+    return plan.template output_pixel<kTransposed>(unit.tile.origin.first_column, unit.first_position + lane / kPhases + kWarp / kPhases * j,
+                             {unit.block & 1, lane & 1});
   };
   const int plane = plan.out_height * plan.out_width;
-  int64_t channel_start = (static_cast<int64_t>(unit.image) * plan.out_channels + channel) * plane;
+  int64_t channel_start = (static_cast<int64_t>(unit.tile.origin.image) * plan.out_channels + channel) * plane;
 
   const auto take_piece = [&](float(&values)[kPieceValues]) {
     __syncwarp();
@@ -118,7 +118,7 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
 #pragma unroll 1
       for (int i = 0; i < kPieceValues; ++i) {
         if (staged(i) == staged(i) || channel + i / kRun >= plan.out_channels || !plan.in_output(pixel(i % kRun))) continue;
-        staged(i) = exact_output(args, unit.image, channel + i / kRun, pixel(i % kRun)) + rows[i / kRun * kPhases].bias;
+        staged(i) = exact_output(args, unit.tile.origin.image, channel + i / kRun, pixel(i % kRun)) + rows[i / kRun * kPhases].bias;
       }
     }
 #pragma unroll
@@ -155,9 +155,6 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
         bool mine = true;
         if (j == 0) mine &= !ConvPlan::belongs_to_earlier_unit(shared_with_earlier, element, kSector);
         if (j == kRun - 1) mine &= ConvPlan::belongs_to_earlier_unit(shared_with_later, element, kSector);
-#ifdef SKIP_STORE
-        mine &= values[c * kRun + j] == 123.456F;
-#endif
         store_at(output, mine ? offsets[j] : -1, values[c * kRun + j]);
       }
     }

@@ -52,10 +52,6 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
-__device__ __forceinline__ void prefetch_to_l2(const void* pointer) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer));
-}
-
 // Stores `offset` bytes past `base`, unless that is negative. The compiler's own version branches.
 template <class Element>
 __device__ __forceinline__ void store_at(Element* base, int offset, float value) {

@@ -22,6 +22,11 @@ __device__ __forceinline__ uint64_t planar_operand(const void* start, uint32_t r
   return (shared_address(start) & 0x3FFFFU) >> 4U | static_cast<uint64_t>(rows) << 16U | 8ULL << 32U;
 }
 
+// The same as adding, with no carry into the upper word to compute.
+__device__ __forceinline__ uint64_t moved_on(uint64_t operand, int distance) {
+  return (operand & ~0xFFFFFFFFULL) | (static_cast<uint32_t>(operand) + distance);
+}
+
 // A warpgroup's 64 x 128 tile. Element 4j + 2h + e of lane l in warp w is row 16w + 8h + l / 4, column
 // 8j + 2 (l % 4) + e.
 constexpr int kAccumulators = 64;

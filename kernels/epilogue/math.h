@@ -60,6 +60,15 @@ FUSEBENCH_INLINE float polynomial([[maybe_unused]] float x, float constant, Rest
   }
 }
 
+// One instruction on a GPU, even where the compiler would turn the product into a sum.
+FUSEBENCH_INLINE float multiply_add(float a, float b, float c) {
+#ifdef __CUDA_ARCH__
+  return fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
 // 1 / x for x of at least 1; results below the normal range may be flushed to zero.
 FUSEBENCH_INLINE float reciprocal(float x) {
 #ifdef __CUDA_ARCH__
@@ -132,7 +141,7 @@ FUSEBENCH_INLINE float tanh(float x) {
 #else
   const float growth = exp(2.0F * at_most(std::fabs(x), 10.0F));
 #endif
-  const float far = std::copysign(1.0F - 2.0F * reciprocal(growth + 1.0F), x);
+  const float far = std::copysign(multiply_add(reciprocal(growth + 1.0F), -2.0F, 1.0F), x);
   return square < 0.36F ? near_zero : far;
 }
 FUSEBENCH_INLINE double tanh(double x) { return std::tanh(x); }
