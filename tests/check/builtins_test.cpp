@@ -1,11 +1,14 @@
 // Every built-in candidate of every registered model passes every check.
 #include <fmt/format.h>
+#include <torch/version.h>
 
 #include "bench/timing/stopwatch.h"
 #include "tests/check/on_device.h"
 
 namespace fusebench::check {
 namespace {
+
+constexpr bool kTorchHasHalfOnCpu = TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 3;
 
 class EachBuiltin : public OnDevice<size_t> {
  protected:
@@ -17,6 +20,7 @@ class EachBuiltin : public OnDevice<size_t> {
   void expect_right_at(const std::string& shape) {
     for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16}) {
       if (precision == Precision::tf32 && device().is_cpu()) continue;
+      if (precision == Precision::fp16 && device().is_cpu() && !kTorchHasHalfOnCpu) continue;
       // Backward judges the outputs too, but of a call that records a graph.
       for (const bool backward : {false, true}) {
         const Subject subject{model, candidate, make_problem(model, shape), device(), precision, backward};
