@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 #include <malloc.h>
@@ -5,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 #include <mutex>
 #include <unordered_map>
@@ -112,6 +115,17 @@ class CpuDevice final : public Device {
   }
 
   int64_t peak_bytes(const Call& call) override { return pool().peak_during(call); }
+
+  double starved_seconds() override {
+    double total_ns = 0;
+    std::error_code ignored;
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
+      double running_ns = 0;
+      double waiting_ns = 0;
+      if (std::ifstream(thread.path() / "schedstat") >> running_ns >> waiting_ns) total_ns += waiting_ns;
+    }
+    return total_ns / 1e9 / at::get_num_threads();
+  }
 };
 
 }  // namespace

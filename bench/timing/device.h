@@ -54,6 +54,9 @@ class Device {
   // Undoes a call's claim on the cache, which would outlast a flush. Returns whether there was one.
   virtual bool release_cache() { return false; }
 
+  // How long, so far, the average thread that does the device's work has waited for a core.
+  virtual double starved_seconds() { return 0; }
+
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
   virtual std::optional<Rates> rated_peaks() const { return std::nullopt; }
 };

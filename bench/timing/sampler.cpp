@@ -18,6 +18,7 @@ constexpr double kDeviceTimeShare = 0.15;    // of the budget, on a GPU
 constexpr int64_t kMostRetakes = 10;         // a card that is always hot must still finish
 constexpr double kOtherStreamMs = 0.01;      // above the jitter of a synchronisation
 constexpr double kMostHeadStartMs = 5;
+constexpr double kMostStarvedShare = 0.1;
 
 using Pair = Sides<Sample>;
 
@@ -43,7 +44,12 @@ class Sampler {
       take_pair(i, 0);
 
     const double share = on_gpu ? 1 - kDeviceTimeShare : 1;
+    const Stopwatch sampling;
+    const double starved = device_.starved_seconds();
     const auto pairs = take_pairs(share * budget.seconds, budget.pairs, 0);
+    if (device_.starved_seconds() - starved > kMostStarvedShare * sampling.seconds()) {
+      note("load", "other work kept the threads off their cores, so these times say little");
+    }
     const bool other_stream = has_other_stream(pairs);
     Run& run = result_.run;
     append(pairs, other_stream ? &Sample::drained_ms : &Sample::ms, run.reference_ms, run.candidate_ms);

@@ -26,11 +26,13 @@ constexpr double kLaunchMs = 0.25;
 struct ScriptedGpu final : Device {
   std::string order;
   double hidden_ms = 0;  // of the candidate, on another stream
+  double starved_per_call = 0;
   std::function<uint64_t()> throttling = [] { return 0; };
 
   c10::Device torch_device() const override { return {c10::kCUDA, 0}; }
   int64_t cache_bytes() const override { return 0; }
   int64_t peak_bytes(const Call& /*call*/) override { return 0; }
+  double starved_seconds() override { return starved_per_call * static_cast<double>(order.size()); }
   std::optional<Clocks> clocks() override { return describe_clocks(1500, 2600, throttling()); }
 
   Sample time(const Call& call, double head_start_ms) override {
@@ -85,6 +87,12 @@ TEST(Sampler, CountsWorkOnAnotherStream) {
   EXPECT_THAT(measured.run.candidate_ms, Each(4.375));
   EXPECT_THAT(measured.run.candidate_device_ms, IsEmpty());
   EXPECT_THAT(measured.notes, ElementsAre(Field(&Finding::check, "stream")));
+}
+
+TEST(Sampler, SaysWhenItsThreadsWaitedForCores) {
+  ScriptedGpu gpu;
+  gpu.starved_per_call = 1000;
+  EXPECT_THAT(gpu.measure().notes, ElementsAre(Field(&Finding::check, "load")));
 }
 
 TEST(Sampler, RecordsThePowerCapAndRetakesNothingForIt) {
