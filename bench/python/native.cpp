@@ -102,11 +102,6 @@ void add_compiled_references(py::handle host, Registry& registry) {
 
 void end_case(py::handle host, CaseResult& result) {
   result.mode = host.attr("mode").cast<std::string>();
-  if (const auto kept = host.attr("kept_tensors")().cast<std::string>(); !kept.empty()) {
-    result.notes.push_back(
-        {.check = "cached",
-         .message = "the candidate keeps " + kept + " between calls; the work of making that is not timed"});
-  }
   // A difference in values proves nothing if the two models may have had different parameters.
   const auto doubt = host.attr("doubt").cast<std::string>();
   if (doubt.empty()) return;

@@ -56,7 +56,9 @@ class PythonFiles(FilesTest):
                 "",
             ),
             "packs": (
-                COPY.replace(SHIFT, SHIFT + "        self.packed = self.shift.detach() * 2\n"),
+                COPY.replace(SHIFT, SHIFT + "        self.packed = self.shift.detach().clone()\n").replace(
+                    "+ self.shift", "+ self.packed"
+                ),
                 "ok",
                 "",
             ),
@@ -81,8 +83,8 @@ class PythonFiles(FilesTest):
                 self.expect(done.cases[name], status, words)
         right = done.cases["reordered"]
         self.assertEqual(right["id"], "problem/documented+batch=32+half=4/cpu/fp32/reordered")
-        self.assertNotIn("keeps", str(right["notes"]))
-        self.assertIn("keeps packed between calls", str(done.cases["packs"]["notes"]))
+        self.assertNotIn("its own copy", str(right["notes"]))
+        self.assertIn("its own copy", str(done.cases["packs"]["notes"]))
         self.assertEqual(right["mode"], "train")
         self.assertEqual(right["work"]["flops"], 2 * 32 * 8 * 8)
         self.assertGreater(right["speedup"]["value"], 0)

@@ -31,7 +31,6 @@ class Host:
         self.compile_depth = 0
         self.guard: PatchGuard | None = None
         self.one_signature = OneSignature()
-        self.adopted: tuple[nn.Module, list[Binding]] | None = None
         # Read when the case ends.
         self.mode = ""
         self.doubt = ""
@@ -88,15 +87,6 @@ class Host:
         if self.guard is not None:
             self.guard.restore()
 
-    def kept_tensors(self) -> str:
-        """Those that the candidate holds by now beside the reference's, such as weights packed in advance."""
-        if self.adopted is None:
-            return ""
-        model, bindings = self.adopted
-        paired = {binding.slot.name for binding in bindings}
-        unpaired = [slot for slot in slots_of(model) if slot.name not in paired]
-        return ", ".join(slot.name for slot in unpaired if slot.tensor.numel() > 1)
-
     def explain(self, error: BaseException, trace: TracebackType | None) -> tuple[bool, str]:
         """Whether the case is skipped, and why it stopped."""
         if isinstance(error, SystemExit):
@@ -144,7 +134,6 @@ class Host:
         with torch.no_grad():
             pairing = pair_up(self.original.slots, slots_of(model))
         self.doubt = pairing.doubt
-        self.adopted = model, pairing.bindings
         model.to(device=self.device, dtype=HALF_DTYPES.get(self.precision))
         if not self.original.training:
             model.eval()
