@@ -11,11 +11,17 @@
 namespace fusebench::check {
 namespace {
 
-Sizes compact_sizes(const Model& model) {
-  const Sizes& small = find_shape(model, "small")->sizes;
-  if (small.contains("features")) return {{"batch", 32}, {"features", 2048}};
-  if (small.contains("in_features")) return {{"batch", 64}, {"in_features", 256}, {"out_features", 128}};
-  return {{"batch", 4}, {"in_channels", 16}, {"height", 12}, {"width", 16}, {"out_channels", 16}};
+// The shapes `small` and `ragged`, cut down so that a hundred specimens take seconds.
+std::vector<Shape> compact_shapes(const Sizes& like) {
+  if (like.contains("features")) {
+    return {{"small", {{"batch", 32}, {"features", 2048}}}, {"ragged", {{"batch", 13}, {"features", 259}}}};
+  }
+  if (like.contains("in_features")) {
+    return {{"small", {{"batch", 64}, {"in_features", 256}, {"out_features", 128}}},
+            {"ragged", {{"batch", 19}, {"in_features", 67}, {"out_features", 37}}}};
+  }
+  return {{"small", {{"batch", 4}, {"in_channels", 16}, {"height", 6}, {"width", 8}, {"out_channels", 16}}},
+          {"ragged", {{"batch", 3}, {"in_channels", 5}, {"height", 7}, {"width", 9}, {"out_channels", 7}}}};
 }
 
 }  // namespace
@@ -37,10 +43,9 @@ const std::vector<c10::Device>& usable_devices() {
 }
 
 Subject compact_subject(const Candidate& candidate, c10::Device device, const Sizes& overrides) {
-  const Model& model = builtins().model(candidate.model);
-  Sizes sizes = overrides;
-  sizes.merge(compact_sizes(model));
-  return {model, candidate, make_problem(model, "small", sizes), device,
+  Model model = builtins().model(candidate.model);
+  model.shapes = compact_shapes(model.shapes.front().sizes);
+  return {model, candidate, make_problem(model, "small", overrides), device,
           default_precision(model, device.type())};
 }
 

@@ -12,7 +12,7 @@ const Registry& builtins();
 // The CPU, and a GPU if there is a usable one.
 const std::vector<c10::Device>& usable_devices();
 
-// A built-in model at the shape `small`, cut down further.
+// A built-in model at sizes that are quick to check.
 Subject compact_subject(const Candidate& candidate, c10::Device device, const Sizes& overrides = {});
 
 // Nothing where the device cannot run the specimen.
