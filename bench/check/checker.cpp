@@ -55,9 +55,14 @@ int64_t Checker::bytes_needed() const {
 void Checker::check() {
   state_->announce("the reference");
   Examiner& examiner = state_->examiner();
+  state_->announce("changed parameters");
+  check_given_parameters(examiner);
+  // It still holds the parameters of that first call, so every later result would be wrong for this one
+  // reason.
+  if (state_->logbook.has_finding("cached") || state_->logbook.has_finding("output")) return;
+
   // Those that are likeliest to end in a fault come last, when the others have had their say.
-  for (const auto& [name, step] : {std::pair{"changed parameters", &check_given_parameters},
-                                   {"the timed size", check_timed_size},
+  for (const auto& [name, step] : {std::pair{"the timed size", &check_timed_size},
                                    {"other values", check_value_families},
                                    {"repeated calls", check_cached},
                                    {"earlier outputs", check_overwritten},

@@ -182,7 +182,9 @@ TEST_P(AVerdict, TellsWhenAGivenParameterWasCopied) {
   const Verdict when_made = with_copy(p.to(device()));
   EXPECT_EQ(describe(when_made.findings), "");
   EXPECT_THAT(describe(when_made.notes), HasSubstr("its own copy"));
-  EXPECT_THAT(describe(with_copy({}).findings),
+  const Verdict when_called = with_copy({});
+  EXPECT_EQ(when_called.findings.size(), 1U);
+  EXPECT_THAT(describe(when_called.findings),
               testing::StartsWith("cached: after the parameters got new values"));
 }
 
