@@ -42,9 +42,10 @@ target_link_libraries(fusebench_worker PRIVATE fusebench_harness)
 
 add_subdirectory(python)
 
+set(FUSEBENCH_COMMIT "" CACHE STRING "The commit that reports name, for sources that are not a git checkout")
 set(commit_source "${CMAKE_CURRENT_BINARY_DIR}/commit.cpp")
 add_custom_target(fusebench_commit BYPRODUCTS "${commit_source}"
-  COMMAND ${CMAKE_COMMAND} "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${commit_source}"
+  COMMAND ${CMAKE_COMMAND} "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${commit_source}" "-Dcommit=${FUSEBENCH_COMMIT}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/driver/commit.cmake" VERBATIM)
 
 add_executable(bench_all

@@ -39,23 +39,27 @@ double copy_gb_per_s(Device& device, double bytes, bool cold) {
   return moved / typical_ms(device, CacheState(device, cold, {from}), copy, 0) / 1e6;
 }
 
-double product_tflop_per_s(Device& device, Precision precision) {
-  const int64_t side = device.torch_device().is_cuda() ? 4096 : 512;
+double product_tflop_per_s(Device& device, Precision precision, int64_t rows, int64_t side) {
   const auto options = at::TensorOptions(dtype_of(precision)).device(device.torch_device());
-  const at::Tensor left = at::rand({2 * side, side}, options);
+  const at::Tensor left = at::rand({rows, side}, options);
   const at::Tensor right = at::rand({side, side}, options);
   const check::PrecisionGuard guard(precision);
   const Call product = [&] { return Tensors{at::mm(left, right.t())}; };
-  const auto flops = static_cast<double>(4 * side * side * side);
+  const auto flops = static_cast<double>(2 * rows * side * side);
   return flops / typical_ms(device, CacheState(device, false, {left}), product, 0.1) / 1e9;
 }
 
+// No one shape shows the library at its best in every precision.
+double gpu_tflop_per_s(Device& device, Precision precision) {
+  return std::max(product_tflop_per_s(device, precision, 8192, 4096),
+                  product_tflop_per_s(device, precision, 1024, 8192));
+}
+
 double matrix_ceiling(Device& device, Precision precision) {
-  if (!device.torch_device().is_cuda()) return product_tflop_per_s(device, Precision::fp32);
-  if (precision != Precision::fp32) return product_tflop_per_s(device, precision);
+  if (!device.torch_device().is_cuda()) return product_tflop_per_s(device, Precision::fp32, 1024, 512);
+  if (precision != Precision::fp32) return gpu_tflop_per_s(device, precision);
   // Three FP16 products reach FP32's accuracy, and on most GPUs sooner than one FP32 product does.
-  return std::max(product_tflop_per_s(device, Precision::fp32),
-                  product_tflop_per_s(device, Precision::fp16) / 3);
+  return std::max(gpu_tflop_per_s(device, Precision::fp32), gpu_tflop_per_s(device, Precision::fp16) / 3);
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ class Sampler {
     append(pairs, other_stream ? &Sample::drained_ms : &Sample::ms, run.reference_ms, run.candidate_ms);
     if (other_stream) {
       note("stream",
-           "work went on after the current stream was done, so both sides are timed until the GPU is idle");
+           "work on another stream, or another process's, outlasted the current stream, so both sides are "
+           "timed until the GPU is idle");
     } else if (on_gpu) {
       const auto queued = take_pairs(kDeviceTimeShare * budget.seconds, budget.pairs, head_start_for(pairs));
       append(queued, &Sample::ms, run.reference_device_ms, run.candidate_device_ms);
