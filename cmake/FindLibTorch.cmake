@@ -42,6 +42,10 @@ if(NOT TARGET LibTorch::cpu)
   # Torch ships its own fmt headers, which shadow the system's and match no library.
   target_compile_definitions(LibTorch::cpu INTERFACE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI} FMT_HEADER_ONLY=1)
   target_link_libraries(LibTorch::cpu INTERFACE "${lib}/libtorch_cpu.so" "${lib}/libc10.so")
+  # conda-forge's libtorch needs the newer C++ runtime that lies beside it.
+  if(EXISTS "${lib}/libstdc++.so.6")
+    target_link_libraries(LibTorch::cpu INTERFACE "${lib}/libstdc++.so.6")
+  endif()
   if(EXISTS "${lib}/libtorch_cuda.so")
     add_library(LibTorch::cuda INTERFACE IMPORTED GLOBAL)
     # libtorch_cuda registers its kernels when loaded, so it must stay though no symbol of it is used.
