@@ -51,5 +51,10 @@ if(NOT TARGET LibTorch::cpu)
     # libtorch_cuda registers its kernels when loaded, so it must stay though no symbol of it is used.
     target_link_libraries(LibTorch::cuda INTERFACE LibTorch::cpu
       -Wl,--push-state,--no-as-needed "${lib}/libtorch_cuda.so" -Wl,--pop-state "${lib}/libc10_cuda.so")
+    # PyPI's torch brings its own CUDA libraries, which must come before a toolkit's older ones.
+    cmake_path(GET LibTorch_ROOT_DIR PARENT_PATH packages)
+    file(GLOB wheel_folders "${packages}/nvidia/*/lib")
+    list(TRANSFORM wheel_folders PREPEND "LINKER:-rpath,")
+    target_link_options(LibTorch::cuda INTERFACE ${wheel_folders})
   endif()
 endif()
