@@ -66,7 +66,7 @@ class CacheProbe {
   bool call(const std::string& change, bool all_is_new = false) {
     if (!change.empty()) trial_.circumstance = change;
     const Tensors pristine = clones(values_);
-    std::optional<Outcome> outcome = examiner_.examine(trial_, values_, [&] { return pristine; });
+    std::optional<Outcome> outcome = examiner_.examine(trial_, values_, [&] { return clones(pristine); });
     if (!outcome) return false;
     const uint64_t hash = hash_of(outcome->results);
     const bool passed = outcome->accuracy.passed();

@@ -18,7 +18,7 @@ namespace fusebench {
 
 void register_convolution_models(Registry& registry) {
   constexpr ConvolutionSizes kBeforeUpsampling{16, 32, 32, 32, 32};
-  constexpr ConvolutionSizes kFewChannels{16, 8, 56, 56, 64};
+  constexpr ConvolutionSizes kFewChannels{32, 8, 56, 56, 64};
 
   add_builtin(registry, convolution_model({.name = "conv_transpose_add_clamp_scale",
                                            .reference = reference::conv_transpose_add_clamp_scale,

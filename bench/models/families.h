@@ -31,7 +31,7 @@ struct Pointwise {
   std::string name;
   Formula reference;
   PointwiseSizes documented{4096, 393216};
-  PointwiseSizes small{1024, 8192};
+  PointwiseSizes small{3072, 8192};
   PointwiseSizes ragged{37, 1031};
 };
 
