@@ -29,7 +29,7 @@ std::string time_cell(const std::optional<double>& ms, double device_ms) {
 
 std::string limit_cell(const CaseResult& result) {
   if (!result.limit) return "";
-  const std::string share = fmt::format("{:.0f}%", 100 * result.limit->share);
+  std::string share = fmt::format("{:.0f}%", 100 * result.limit->share);
   if (!result.achieved) return share;
   return result.limit->bound == "compute"
              ? fmt::format("{} ({:.3g} TFLOP/s)", share, result.achieved->tflop_per_s)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Only what decides the meaning of the code: the rest is for g++ or nvcc, and clang would refuse it.
-KEPT_FLAG = re.compile(r"-[DI].|-m(avx|fma|f16c|arch)|-fopenmp$")
+KEPT_FLAG = re.compile(r"-[DI].|-m(avx|fma|f16c|arch)")
 
 
 def clang_flags(command: str, directory: Path) -> list[str]:

@@ -12,7 +12,8 @@ __global__ void __launch_bounds__(kPackThreads)
     pack_weights(const __grid_constant__ ConvArguments<typename ConvTraits<kProducts>::Element> args) {
   using Traits = ConvTraits<kProducts>;
   using Element = typename Traits::Element;
-  __shared__ Range per_warp[kPackThreads / kWarp];
+  __shared__ uint32_t storage[kPackThreads / kWarp][2];  // raw, since a Range has initialisers
+  auto* const per_warp = reinterpret_cast<Range*>(storage);
   let_next_kernel_start();
   const ConvPlan& plan = args.plan;
   const int block = blockIdx.x / kBlockRows;

@@ -15,7 +15,6 @@
 namespace fusebench::cuda::sm90 {
 namespace {
 
-using epilogue::ceil_div;
 using epilogue::round_up;
 
 constexpr int kTile = 128;

@@ -34,7 +34,8 @@ constexpr int kSplitThreads = 256;
 // fragments have. The order of a sum is free, so x is stored to match: pair 4q + r goes to place 4r + q.
 __global__ void __launch_bounds__(kSplitThreads)
     split_rows(const float* x, int64_t stride, int64_t depth, const SplitRows out) {
-  __shared__ Range per_warp[kSplitThreads / kWarp];
+  __shared__ uint32_t storage[kSplitThreads / kWarp][2];  // raw, since a Range has initialisers
+  auto* const per_warp = reinterpret_cast<Range*>(storage);
   let_next_kernel_start();
   const float* row = x + blockIdx.x * stride;
 

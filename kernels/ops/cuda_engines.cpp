@@ -52,7 +52,7 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
   if (has_aligned_rows(matrix)) return matrix;
   const int64_t rows = matrix.size(0);
   const int64_t columns = matrix.size(1);
-  const at::Tensor aligned = at::empty({rows, round_up(columns, 4)}, matrix.options()).narrow(1, 0, columns);
+  at::Tensor aligned = at::empty({rows, round_up(columns, 4)}, matrix.options()).narrow(1, 0, columns);
   if (!matrix.t().is_contiguous()) return aligned.copy_(matrix);
   cuda::transpose(matrix.const_data_ptr<float>(), columns, rows, aligned.mutable_data_ptr<float>(),
                   aligned.stride(0), current_stream());
