@@ -21,8 +21,6 @@ target_link_options(fusebench_ops PRIVATE ${OpenMP_CXX_FLAGS})
 set_target_properties(fusebench_ops PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 
 if(FUSEBENCH_HAS_CUDA)
-  # Older CMake cannot ask nvcc for C++20, so fusebench_target() passes the flag itself.
-  set(CMAKE_CUDA_STANDARD_DEFAULT "")
   add_library(fusebench_cuda OBJECT cuda/backward_pass.cu cuda/forward_pass.cu cuda/transpose.cu)
   fusebench_target(fusebench_cuda HOT)
   target_compile_options(fusebench_cuda PRIVATE ${FUSEBENCH_PORTABLE_CUDA})
@@ -34,6 +32,13 @@ if(FUSEBENCH_HAS_CUDA)
   target_compile_definitions(fusebench_sm90 PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
   target_compile_options(fusebench_sm90 PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_90a,code=sm_90a>")
   target_compile_definitions(fusebench_cuda PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
+
+  # Picks a chain's next stage with one jump rather than a tree of branches.
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4)
+    foreach(target fusebench_cuda fusebench_sm90)
+      target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--jump-table-density=50>")
+    endforeach()
+  endif()
 
   target_sources(fusebench_ops PRIVATE ops/cuda_engines.cpp $<TARGET_OBJECTS:fusebench_cuda>
     $<TARGET_OBJECTS:fusebench_sm90> $<TARGET_OBJECTS:fusebench_plans>)

@@ -11,13 +11,23 @@
 namespace fusebench::cpu {
 namespace {
 
+template <class T>
+FUSEBENCH_INLINE bool none_negative(const T* values) {
+  int others = 0;
+#pragma omp simd reduction(| : others)
+  for (int i = 0; i < kBatch; ++i) others |= values[i] >= T(0) ? 0 : 1;
+  return others == 0;
+}
+
 // The first stage reads the input where it lies, so a chain of one stage is a single trip through memory.
 template <class T>
 FUSEBENCH_INLINE void apply_batch(const epilogue::Chain<T>& chain, const T* input, const Batch<T>& parameter,
                                   T* output) {
   if (chain.size == 0) std::memmove(output, input, sizeof(Batch<T>));
   for (int s = 0; s < chain.size; ++s, input = output) {
-    const epilogue::Step<T> step = chain.steps[s];
+    epilogue::Step<T> step = chain.steps[s];
+    // Like libtorch, skip ELU's exponential where no value needs it.
+    if (step.op == epilogue::Op::Elu && none_negative(input)) step = {epilogue::Op::Multiply, step.b, 0};
     visit(step.op, [&]<class Stage>(Stage) FUSEBENCH_INLINE_LAMBDA {
 #pragma omp simd
       for (int i = 0; i < kBatch; ++i)

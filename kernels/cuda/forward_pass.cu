@@ -1,4 +1,4 @@
-// The forward pass: each thread takes whole 16-byte vectors, and memory bandwidth bounds it.
+// The forward pass: each thread takes one 16-byte vector, and memory bandwidth bounds it.
 #include "kernels/cuda/elements.cuh"
 #include "kernels/cuda/pointwise.h"
 
@@ -10,7 +10,9 @@ using epilogue::Compute;
 
 // Large blocks of one vector a thread keep the addresses in flight close together, which DRAM rewards.
 constexpr int kThreads = 1024;
-constexpr int kVectors = 1;
+// Small ones spread a small tensor over more multiprocessors, and suit the longer work that channels take.
+constexpr int kFewThreads = 256;
+constexpr int64_t kManyVectors = int64_t{1} << 20;
 
 template <class T>
 struct Arguments {
@@ -39,61 +41,52 @@ __device__ void find_channels(const epilogue::Extent& extent, int64_t first, int
   }
 }
 
-template <class T, int kCount, bool kHasChannels>
+template <class T, bool kHasChannels>
 __global__ void __launch_bounds__(kThreads) forward_pass(const __grid_constant__ Arguments<T> args) {
   constexpr int kWidth = Vector<T>::kSize;
-  constexpr int kSpacing = kThreads * kWidth;
-  const int64_t block_start = static_cast<int64_t>(blockIdx.x) * (kCount * kSpacing);
-  const int64_t first = block_start + threadIdx.x * kWidth;
-  const bool whole = args.aligned && block_start + kCount * kSpacing <= args.elements;
-  const auto index = [&](int i) { return first + i / kWidth * kSpacing + i % kWidth; };
+  const int64_t first = (static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x) * kWidth;
+  const bool whole = args.aligned && first + kWidth <= args.elements;
 
-  Compute<T> values[kCount * kWidth];
+  Compute<T> values[kWidth];
   if (whole) {
+    const auto vector = *reinterpret_cast<const Vector<T>*>(args.input + first);
 #pragma unroll
-    for (int v = 0; v < kCount; ++v) {
-      const auto vector = *reinterpret_cast<const Vector<T>*>(args.input + index(v * kWidth));
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) values[v * kWidth + i] = vector.elements[i];
-    }
+    for (int i = 0; i < kWidth; ++i) values[i] = vector.elements[i];
   } else {
+    if (first >= args.elements) return;
 #pragma unroll
-    for (int i = 0; i < kCount * kWidth; ++i)
-      values[i] = index(i) < args.elements ? args.input[index(i)] : T{};
+    for (int i = 0; i < kWidth; ++i) values[i] = first + i < args.elements ? args.input[first + i] : T{};
   }
 
   if constexpr (kHasChannels) {
-    int64_t channels[kCount * kWidth];
+    int64_t channels[kWidth];
+    find_channels<kWidth>(args.extent, first, channels);
 #pragma unroll
-    for (int v = 0; v < kCount; ++v)
-      find_channels<kWidth>(args.extent, index(v * kWidth), channels + v * kWidth);
-#pragma unroll
-    for (int i = 0; i < kCount * kWidth; ++i) values[i] += args.channel.template bias_of<T>(channels[i]);
+    for (int i = 0; i < kWidth; ++i) values[i] += args.channel.template bias_of<T>(channels[i]);
     apply(args.chain, values, [&](int i) { return args.channel.template parameter_of<T>(channels[i]); });
   } else {
     apply(args.chain, values, [](int) { return Compute<T>(0); });
   }
 
   if (whole) {
+    Vector<T> vector;
 #pragma unroll
-    for (int v = 0; v < kCount; ++v) {
-      Vector<T> vector;
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) vector.elements[i] = values[v * kWidth + i];
-      *reinterpret_cast<Vector<T>*>(args.output + index(v * kWidth)) = vector;
-    }
+    for (int i = 0; i < kWidth; ++i) vector.elements[i] = values[i];
+    *reinterpret_cast<Vector<T>*>(args.output + first) = vector;
   } else {
 #pragma unroll
-    for (int i = 0; i < kCount * kWidth; ++i) {
-      if (index(i) < args.elements) args.output[index(i)] = values[i];
+    for (int i = 0; i < kWidth; ++i) {
+      if (first + i < args.elements) args.output[first + i] = values[i];
     }
   }
 }
 
-template <class T, int kCount, bool kHasChannels>
+template <class T, bool kHasChannels>
 void launch(const Arguments<T>& args, cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(ceil_div(args.elements, kThreads * kCount * Vector<T>::kSize));
-  forward_pass<T, kCount, kHasChannels><<<blocks, kThreads, 0, stream>>>(args);
+  const int64_t vectors = ceil_div(args.elements, Vector<T>::kSize);
+  const int threads = kHasChannels || vectors < kManyVectors ? kFewThreads : kThreads;
+  forward_pass<T, kHasChannels>
+      <<<static_cast<unsigned>(ceil_div(vectors, threads)), threads, 0, stream>>>(args);
   check_launch("forward pass");
 }
 
@@ -110,9 +103,9 @@ void run_pass(const epilogue::ForwardPass& pass, cudaStream_t stream) {
                             .channel = pass.epilogue.channel,
                             .chain = pass.epilogue.chain.to<Compute<T>>()};
     if (args.channel.empty()) {
-      launch<T, sizeof(T) == 8 ? 1 : kVectors, false>(args, stream);
+      launch<T, false>(args, stream);
     } else {
-      launch<T, 1, true>(args, stream);
+      launch<T, true>(args, stream);
     }
   });
 }

@@ -14,39 +14,45 @@
 namespace fusebench::cuda::sm90 {
 namespace {
 
-// With kSteps of 1 it loops over the channels, 16 at a time; otherwise there are exactly kSteps x 16.
+// With kSteps of 1 it loops over the channels, 16 at a time. Otherwise there are exactly kSteps x 16, and at
+// least two taps across.
 template <class Traits, bool kTransposed, int kSteps>
 __device__ __forceinline__ void multiply_unit(const ConvPlan& plan, const Unit& unit, const uint4* positions,
                                               Accumulator& sums) {
+  using Operand = typename Traits::Operand;
   const int steps = plan.padded_channels >> 4;
   const uint64_t weights = planar_operand(ConvShared<Traits>::weights(plan, unit.resident_block), kBlockRows);
   const uint64_t inputs = planar_operand(positions, plan.tile_positions);
-  // These loops test at the bottom: a path round a wgmma would make the compiler wait for each one.
-  const auto multiply = [&](Accumulator& into, int weight, int input, bool add) {
+  // These loops test at the bottom: a path round a wgmma would make the compiler wait for each one. An
+  // accumulator that was merely left undefined would count as live throughout, and the epilogue would spill.
+  const auto multiply = [&](Accumulator& into, int weight, int input, bool fresh) {
+    if (fresh && kSteps == 1) clear(into);
     int step = 0;
 #pragma unroll 1
     do {
       wgmma_fence();
 #pragma unroll
       for (int i = 0; i < kSteps; ++i, weight += 2 * kBlockRows, input += 2 * plan.tile_positions) {
-        wgmma<typename Traits::Operand>(into, moved_on(weights, weight), moved_on(inputs, input), add || i > 0);
+        if (fresh && kSteps > 1 && i == 0) {
+          first_wgmma<Operand>(into, moved_on(weights, weight), moved_on(inputs, input));
+        } else {
+          wgmma<Operand>(into, moved_on(weights, weight), moved_on(inputs, input), true);
+        }
       }
-      add = true;
-      step += kSteps;
-    } while (kSteps == 1 && step < steps);
+    } while (kSteps == 1 && ++step < steps);
   };
 
   // An odd transposed kernel has one row of taps fewer in the second row phase.
   const int first_row = kTransposed ? unit.block & plan.kernel_height & 1 : 0;
   const int taps = plan.taps_down * plan.taps_across;
   const int tap_size = 2 * kBlockRows * steps;
-  const int first_tap = first_row * plan.taps_across;
-  int tap = first_tap;
+  int tap = first_row * plan.taps_across;
   int across = 0;
   int row_start = first_row * plan.pitch;
-  if constexpr (Traits::kSplit) {
-#pragma unroll
-    for (float& sum : sums) sum = 0;
+  if constexpr (Traits::kSplit || kSteps == 1) {
+    clear(sums);
+  } else {
+    multiply(sums, tap++ * tap_size, row_start + across++, true);
   }
 #pragma unroll 1
   do {
@@ -55,15 +61,15 @@ __device__ __forceinline__ void multiply_unit(const ConvPlan& plan, const Unit& 
     if constexpr (Traits::kSplit) {
       // The tensor cores truncate as they add, so small products go first and taps are summed in FP32.
       Accumulator product;
-      multiply(product, weight + taps * tap_size, input, false);
-      multiply(product, weight, input + 2 * plan.tile_positions * steps, true);
-      multiply(product, weight, input, true);
+      multiply(product, weight + taps * tap_size, input, true);
+      multiply(product, weight, input + 2 * plan.tile_positions * steps, false);
+      multiply(product, weight, input, false);
       wgmma_commit();
       wgmma_wait(product);
 #pragma unroll
       for (int i = 0; i < kAccumulators; ++i) sums[i] += product[i];
     } else {
-      multiply(sums, weight, input, tap != first_tap);
+      multiply(sums, weight, input, false);
     }
     if (++across == plan.taps_across) {
       across = 0;
@@ -107,7 +113,7 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
                       .resident_block = resident_block};
       const uint4* positions = Shared::tile(plan, ring.slot) + offset;
       Accumulator sums;
-      if (plan.padded_channels == 64) {
+      if (plan.padded_channels == 64 && plan.taps_across > 1) {
         multiply_unit<Traits, kTransposed, 4>(plan, unit, positions, sums);
       } else {
         multiply_unit<Traits, kTransposed, 1>(plan, unit, positions, sums);
@@ -176,14 +182,12 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
 
 void run(const Conv& conv, Products products, void* scratch, const Target& target) {
   switch (products) {
-#ifndef ONLY_TF32
     case Products::Float16:
       return launch<Products::Float16>(conv, scratch, target);
     case Products::BFloat16:
       return launch<Products::BFloat16>(conv, scratch, target);
     case Products::Split:
       return launch<Products::Split>(conv, scratch, target);
-#endif
     case Products::Tf32:
       return launch<Products::Tf32>(conv, scratch, target);
   }

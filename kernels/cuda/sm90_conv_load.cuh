@@ -5,8 +5,6 @@
 
 namespace fusebench::cuda::sm90 {
 
-// A warp loads 32 positions of this many channels at once, to keep enough bytes in flight.
-constexpr int kLoadChannels = 32;
 // A tile is converted with the last tile's scale, and again if that puts its largest value outside
 // [2^kLeastTileExponent, 2^(kTopExponent + 1)).
 constexpr int kLeastTileExponent = 9;
@@ -14,7 +12,8 @@ constexpr int kLeastTileExponent = 9;
 // Written so that it is one multiply-add.
 template <class T>
 __device__ __forceinline__ const T* offset_by(const T* pointer, uint32_t count, uint32_t bytes) {
-  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) + static_cast<uint64_t>(count) * bytes);
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) +
+                                    static_cast<uint64_t>(count) * bytes);
 }
 
 // Converts eight channels of one position and stores them.
@@ -46,19 +45,20 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
   const ConvPlan& plan = args.plan;
   const int plane = plan.height * plan.width;
   const uint32_t plane_bytes = plane * sizeof(Bits);
-  const int slices = (plan.padded_channels + kLoadChannels - 1) / kLoadChannels;
+  const int slices = plan.slices;
   const Bits* image =
       reinterpret_cast<const Bits*>(args.x) + static_cast<int64_t>(origin.image) * plan.in_channels * plane;
   Range range;
-  int first = 0;
-  for (int slice = warp;; slice += Traits::kProducers * 4) {
-    for (; slice >= slices; slice -= slices) first += kWarp;
-    const int position = first + threadIdx.x % kWarp;
+  for (int item = warp;; item += Traits::kProducers * 4) {
+    const int first = item * plan.slices_reciprocal >> 16;
+    const int slice = item - first * slices;
+    const int position = first * kWarp + threadIdx.x % kWarp;
     if (position >= plan.tile_positions) break;
     const int first_channel = slice * kLoadChannels;
     const Pixel pixel = plan.input_pixel(origin.first_column, origin.first_position + position);
     const int channels = plan.in_channels - first_channel;
-    const Bits* source = image + static_cast<int64_t>(first_channel) * plane + (pixel.y * plan.width + pixel.x);
+    const Bits* source =
+        image + static_cast<int64_t>(first_channel) * plane + (pixel.y * plan.width + pixel.x);
 
     Bits bits[kLoadChannels] = {};
     if (plan.in_input(pixel)) {
@@ -105,8 +105,7 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
     control.empty[ring.slot].wait(ring.parity ^ 1U);
     Range range;
     while (true) {
-      range = load_tile<Traits>(args, origin, power_of_two(shift), Shared::tile(plan, ring.slot),
-                                warp);
+      range = load_tile<Traits>(args, origin, power_of_two(shift), Shared::tile(plan, ring.slot), warp);
       fence_async_proxy();
       range = across_warps(range, control.ranges[attempt++ % 2], warp, Traits::kProducers * 4, 1);
       if (!Traits::kScaled || range.largest == 0 || !is_finite<Traits>(range)) break;

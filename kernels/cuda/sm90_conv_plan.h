@@ -29,19 +29,16 @@ constexpr int kUnitPositions = 128;
 constexpr int kPieceRows = 4;
 constexpr int kStagingRowFloats = kUnitPositions + 8;  // padded against bank conflicts
 constexpr int kStagingFloats = kPieceRows * kStagingRowFloats;
-// Memory is written in sectors of this size. Writing part of one costs several times as much as a whole.
-constexpr int kSectorBytes = 32;
+// Memory is written in sectors of this many floats. Writing part of one costs several times as much as a
+// whole, so neighbouring units and strips may overlap, and the one that holds a sector's start stores it.
+constexpr int kSector = 8;
+// A producer warp loads 32 positions of this many channels at once, to keep enough bytes in flight.
+constexpr int kLoadChannels = 32;
 constexpr int kMaxBuffers = 4;
 constexpr int kControlBytes = 512;
 
-#ifndef CONSUMERS
-#define CONSUMERS 3
-#define PRODUCERS 2
-#define CONSUMER_REGS 120
-#define PRODUCER_REGS 56
-#endif
 // Split products keep two sets of accumulators, which leaves registers for fewer warpgroups.
-constexpr int consumer_warpgroups(Products products) { return products == Products::Split ? 2 : CONSUMERS; }
+constexpr int consumer_warpgroups(Products products) { return products == Products::Split ? 2 : 3; }
 constexpr int operand_parts(Products products) { return products == Products::Split ? 2 : 1; }
 
 // What the engine keeps about a weight row.
@@ -60,6 +57,9 @@ struct TileOrigin {
   int image, first_column, first_position;
 };
 
+FUSEBENCH_INLINE int larger(int a, int b) { return a > b ? a : b; }
+FUSEBENCH_INLINE int smaller(int a, int b) { return a < b ? a : b; }
+
 struct ConvPlan {
   bool transposed;
   int in_channels, height, width, out_channels, out_height, out_width;
@@ -67,11 +67,12 @@ struct ConvPlan {
 
   int taps_down, taps_across;
   int padded_channels;
+  int slices, slices_reciprocal;  // Of kLoadChannels; the reciprocal has 16 bits after the point.
   int blocks;
   int block_bytes;      // A block's weights, then its RowInfo.
   int resident_blocks;  // Each thread block holds this many for its whole life. A power of two.
 
-  int strips, strip_width, pitch;
+  int strips, strip_stride, strip_width, pitch;  // Strips start strip_stride cells apart.
   uint32_t pitch_reciprocal;
   int strip_positions, tiles_per_strip, tiles;
   int unit_stride;     // Units start this many positions apart, and share the rest with their neighbours.
@@ -84,7 +85,7 @@ struct ConvPlan {
   // Neighbouring strips run at the same time, so that their halos and partial stores meet in L2.
   [[nodiscard]] FUSEBENCH_INLINE TileOrigin origin(int tile) const {
     const int band = tile / strips;
-    return {band / tiles_per_strip, tile % strips * strip_width,
+    return {band / tiles_per_strip, tile % strips * strip_stride,
             band % tiles_per_strip * tile_chunks * unit_stride};
   }
 
@@ -122,10 +123,24 @@ struct ConvPlan {
     return in_rows && in_columns;
   }
 
-  // Of two units that share a pixel, the one that holds the start of its sector stores it. `shared` counts
-  // from the first shared pixel, and `element` from the start of the output.
-  static FUSEBENCH_INLINE bool belongs_to_earlier_unit(int shared, uint32_t element, uint32_t sector_elements) {
-    return static_cast<int>(element % sector_elements) > shared;
+  // Whether a unit stores its output `out`, which is pixel `index` of its run. That depends on where the
+  // channel starts within a sector: bit k is the answer for k elements.
+  template <bool kTransposed>
+  [[nodiscard]] FUSEBENCH_INLINE uint32_t store_mask(int first_column, int first_position, int index,
+                                                     Pixel out) const {
+    constexpr int kPhases = kTransposed ? 2 : 1;
+    const int in_strip = out.x + (kTransposed ? pad_width & 1 : 0) - kPhases * first_column;
+    // The pixel is ours if its place in its sector is above `later` and at most `earlier`.
+    int later = larger(index - kPhases * unit_stride, -1);
+    int earlier = first_position > 0 && unit_stride < kUnitPositions ? index : kSector;
+    if (strip_stride < strip_width) {
+      if (first_column < (strips - 1) * strip_stride)
+        later = larger(later, in_strip - kPhases * strip_stride);
+      if (first_column > 0) earlier = smaller(earlier, in_strip);
+    }
+    const uint32_t places =
+        (~0U << smaller(later + 1, kSector)) & ((2U << smaller(earlier, kSector - 1)) - 1);
+    return places * 0x101U >> (static_cast<uint32_t>(out.y * out_width + out.x) % kSector);
   }
 
   // A transposed block is 32 channels in one row phase and both column phases.
@@ -152,7 +167,7 @@ struct ConvPlan {
 
 struct Tiling {
   int resident_blocks, tile_chunks, strips;
-  bool overlap = false;  // Whether units overlap by a sector, so that none is split between two.
+  bool units_overlap = false, strips_overlap = false;  // For Products::Tf32 only.
 };
 
 // Empty if that tiling does not fit in shared memory.
@@ -160,6 +175,9 @@ std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products produc
 
 // The cheapest tiling. Empty if the engine does not take the shape.
 std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products products);
+
+// Whether the engine beats cuDNN's product and one pass, if it takes the shape.
+bool convolution_pays(const ConvShape& shape, Products products);
 
 int shared_bytes(const ConvPlan& plan, Products products);
 

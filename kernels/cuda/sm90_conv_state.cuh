@@ -10,15 +10,16 @@ template <Products kProducts>
 struct ConvTraits {
   static constexpr bool kSplit = kProducts == Products::Split;
   static constexpr bool kScaled = kSplit || kProducts == Products::Tf32;
+  static constexpr bool kMayOverlap = kProducts == Products::Tf32;
   using Operand = std::conditional_t<kProducts == Products::BFloat16, __nv_bfloat16, __half>;
   using Element = std::conditional_t<kScaled, float, Operand>;
   using Bits = std::conditional_t<kScaled, uint32_t, uint16_t>;
 
   static constexpr int kFloorExponent = kSplit ? kSplitFloorExponent : kSingleFloorExponent;
   static constexpr int kConsumers = consumer_warpgroups(kProducts);
-  static constexpr int kProducers = kSplit ? 2 : PRODUCERS;
-  static constexpr int kConsumerRegisters = kSplit ? 184 : CONSUMER_REGS;
-  static constexpr int kProducerRegisters = kSplit ? 72 : PRODUCER_REGS;
+  static constexpr int kProducers = 2;
+  static constexpr int kConsumerRegisters = kSplit ? 184 : 120;
+  static constexpr int kProducerRegisters = kSplit ? 72 : 56;
   static constexpr int kThreads = (kConsumers + kProducers) * kWarpgroup;
 };
 

@@ -17,32 +17,30 @@ struct Unit {
   int block, resident_block;
 };
 
-// The slow path: one output straight from its definition.
-template <class Element>
+// The slow path: one output straight from its definition, by a whole warp.
+template <bool kTransposed, class Element>
 __device__ __forceinline__ float exact_output(const ConvArguments<Element>& args, int image, int channel,
                                               Pixel out) {
   const ConvPlan& plan = args.plan;
-  const int plane = plan.height * plan.width;
-  const int weight_stride = static_cast<int>(plan.weight_index(0, 1, {0, 0}));
+  const Element* x = args.x + static_cast<int64_t>(image) * plan.in_channels * (plan.height * plan.width);
   double sum = 0;
-#pragma unroll 1
-  for (int tap = 0; tap < plan.kernel_height * plan.kernel_width; ++tap) {
-    const Pixel kernel{tap / plan.kernel_width, tap % plan.kernel_width};
+#pragma unroll 2
+  for (int k = threadIdx.x % kWarp; k < plan.taps_down * plan.taps_across * plan.in_channels; k += kWarp) {
+    const int tap = k / plan.in_channels;
+    const int in_channel = k % plan.in_channels;
+    Pixel kernel{tap / plan.taps_across, tap % plan.taps_across};
     Pixel in{out.y + kernel.y - plan.pad_height, out.x + kernel.x - plan.pad_width};
-    if (plan.transposed) {
-      in = {out.y + plan.pad_height - kernel.y, out.x + plan.pad_width - kernel.x};
-      if (((in.y | in.x) & 1) != 0) continue;
-      in = {in.y / 2, in.x / 2};
+    if (kTransposed) {
+      const Pixel padded{out.y + plan.pad_height, out.x + plan.pad_width};
+      in = {(padded.y >> 1) - kernel.y, (padded.x >> 1) - kernel.x};
+      kernel = {2 * kernel.y + (padded.y & 1), 2 * kernel.x + (padded.x & 1)};
     }
-    if (!plan.in_input(in)) continue;
-    const Element* x =
-        args.x + static_cast<int64_t>(image) * plan.in_channels * plane + (in.y * plan.width + in.x);
-    const Element* weight = args.weight + plan.weight_index(channel, 0, kernel);
-#pragma unroll 4
-    for (int c = 0; c < plan.in_channels; ++c, x += plane, weight += weight_stride) {
-      sum += static_cast<double>(static_cast<float>(*x)) * static_cast<float>(*weight);
-    }
+    if (!plan.in_input(in) || kernel.y >= plan.kernel_height || kernel.x >= plan.kernel_width) continue;
+    const float input = x[(static_cast<int64_t>(in_channel) * plan.height + in.y) * plan.width + in.x];
+    const float weight = args.weight[plan.weight_index(channel, in_channel, kernel)];
+    sum += static_cast<double>(input) * weight;
   }
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
   return static_cast<float>(sum);
 }
 
@@ -91,7 +89,6 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
   constexpr int kRun = kPhases * kUnitPositions / kWarp;
   constexpr int kChannels = kPieceRows / kPhases;
   constexpr int kBytes = sizeof(typename Traits::Element);
-  constexpr int kSector = kSectorBytes / kBytes;
   const ConvPlan& plan = args.plan;
   const int lane = static_cast<int>(threadIdx.x % kWarp);
   int channel = plan.channel(unit.block, warp % 4 * 16);
@@ -106,19 +103,29 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
     return staged_by_lane[staging_row(i / kRun * kPhases) + i % kRun * (kWarp / kPhases)];
   };
   const auto pixel = [&](int j) {
-    return plan.template output_pixel<kTransposed>(unit.tile.origin.first_column, unit.first_position + lane / kPhases + kWarp / kPhases * j,
-                             {unit.block & 1, lane & 1});
+    return plan.template output_pixel<kTransposed>(unit.tile.origin.first_column,
+                                                   unit.first_position + lane / kPhases + kWarp / kPhases * j,
+                                                   {unit.block & 1, lane & 1});
   };
   const int plane = plan.out_height * plan.out_width;
-  int64_t channel_start = (static_cast<int64_t>(unit.tile.origin.image) * plan.out_channels + channel) * plane;
+  int64_t channel_start =
+      (static_cast<int64_t>(unit.tile.origin.image) * plan.out_channels + channel) * plane;
 
   const auto take_piece = [&](float(&values)[kPieceValues]) {
     __syncwarp();
     if (careful) {
 #pragma unroll 1
       for (int i = 0; i < kPieceValues; ++i) {
-        if (staged(i) == staged(i) || channel + i / kRun >= plan.out_channels || !plan.in_output(pixel(i % kRun))) continue;
-        staged(i) = exact_output(args, unit.tile.origin.image, channel + i / kRun, pixel(i % kRun)) + rows[i / kRun * kPhases].bias;
+        if (channel + i / kRun >= plan.out_channels) break;
+        const Pixel out = pixel(i % kRun);
+        for (uint32_t marked = __ballot_sync(kAllLanes, isnan(staged(i)) && plan.in_output(out)); marked != 0;
+             marked &= marked - 1) {
+          const int owner = __ffs(marked) - 1;
+          const float exact = exact_output<kTransposed>(
+              args, unit.tile.origin.image, channel + i / kRun,
+              {__shfl_sync(kAllLanes, out.y, owner), __shfl_sync(kAllLanes, out.x, owner)});
+          if (lane == owner) staged(i) = exact + rows[i / kRun * kPhases].bias;
+        }
       }
     }
 #pragma unroll
@@ -131,16 +138,18 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
   take_piece(values);
   stage_piece<0>(sums, 1, staging);
 
-  int offsets[kRun];  // In bytes; negative where there is no output.
+  uint32_t offsets[kRun], masks[kRun];
 #pragma unroll
   for (int j = 0; j < kRun; ++j) {
     const Pixel out = pixel(j);
-    const int offset = (out.y * plan.out_width + out.x) * kBytes;
-    offsets[j] = plan.in_output(out) ? offset : -1;
+    offsets[j] = (out.y * plan.out_width + out.x) * kBytes;
+    uint32_t mask = ~0U;
+    if constexpr (Traits::kMayOverlap) {
+      mask = plan.template store_mask<kTransposed>(unit.tile.origin.first_column, unit.first_position,
+                                                   kWarp * j + lane, out);
+    }
+    masks[j] = plan.in_output(out) ? mask : 0;
   }
-  const bool overlaps = plan.unit_stride < kUnitPositions;
-  const int shared_with_earlier = overlaps && unit.first_position > 0 ? lane : kSector;
-  const int shared_with_later = overlaps ? lane - (kWarp - kSector) : -1;
 #pragma unroll 1
   for (int piece = 1;; ++piece) {
     apply(args.chain, values, [&](int i) { return rows[i / kRun * kPhases].parameter; });
@@ -149,14 +158,9 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
     for (int c = 0; c < kChannels; ++c, ++channel, channel_start += plane) {
       if (channel >= plan.out_channels) return;
       auto* const output = args.output + channel_start;
+      const uint32_t bit = Traits::kMayOverlap ? 1U << (static_cast<uint32_t>(channel_start) % kSector) : ~0U;
 #pragma unroll
-      for (int j = 0; j < kRun; ++j) {
-        const uint32_t element = static_cast<uint32_t>(channel_start) + static_cast<uint32_t>(offsets[j]) / kBytes;
-        bool mine = true;
-        if (j == 0) mine &= !ConvPlan::belongs_to_earlier_unit(shared_with_earlier, element, kSector);
-        if (j == kRun - 1) mine &= ConvPlan::belongs_to_earlier_unit(shared_with_later, element, kSector);
-        store_at(output, mine ? offsets[j] : -1, values[c * kRun + j]);
-      }
+      for (int j = 0; j < kRun; ++j) store_if(masks[j] & bit, output, offsets[j], values[c * kRun + j]);
     }
     if (piece == 4) return;
     rows += kPieceRows;

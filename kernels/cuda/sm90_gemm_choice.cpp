@@ -37,7 +37,7 @@ bool direct_pays(const GemmShape& shape, int element_size, int multiprocessors) 
   const auto outputs = static_cast<double>(shape.batch) * static_cast<double>(shape.features);
   const double steps = static_cast<double>(shape.depth * element_size) / 128;
   const double engine = waves(shape, 256, multiprocessors) * (0.65 * steps + 2 * element_size);
-  const double library = 6 + outputs * (0.65 * steps / (128 * 256 * multiprocessors) + element_size / 1e6);
+  const double library = 2.5 + outputs * (0.65 * steps / (128 * 256 * multiprocessors) + element_size / 1e6);
   return engine < library;
 }
 

@@ -57,7 +57,8 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
       shared.empty[ring.slot].wait(ring.parity ^ 1U);
       full.arrive_expecting(sizeof(slot));
       copy_box(slot.x, args.x_map, step * kStep, tile.first_sample + rank_in_cluster() * kSamples, full);
-      copy_box_to_pair(slot.weights[my_rows], args.weight_map, step * kStep, tile.first_feature + my_rows, full);
+      copy_box_to_pair(slot.weights[my_rows], args.weight_map, step * kStep, tile.first_feature + my_rows,
+                       full);
     }
   });
 }
@@ -66,8 +67,8 @@ template <int kPiece, class Staging>
 __device__ __forceinline__ void stage_piece(const WideAccumulator& sums, Staging& staging) {
 #pragma unroll
   for (int i = 0; i < 16; ++i) {
-    staging[threadIdx.x % kWarp / 4 + i % 2 * 8][i / 2 * 4 + threadIdx.x % 4] = {sums[32 * kPiece + 2 * i],
-                                                                               sums[32 * kPiece + 2 * i + 1]};
+    staging[threadIdx.x % kWarp / 4 + i % 2 * 8][i / 2 * 4 + threadIdx.x % 4] = {
+        sums[32 * kPiece + 2 * i], sums[32 * kPiece + 2 * i + 1]};
   }
 }
 
@@ -97,8 +98,9 @@ struct LaneValues {
 // A warp passes its sums through shared memory in four pieces, after which each lane holds two features of
 // every sample and stores are contiguous.
 template <class Element, class Staging>
-__device__ __forceinline__ void finish_tile(const Arguments& args, const WideAccumulator& sums, Staging& staging,
-                                            LaneValues<Element>& mine, int first_sample, int feature) {
+__device__ __forceinline__ void finish_tile(const Arguments& args, const WideAccumulator& sums,
+                                            Staging& staging, LaneValues<Element>& mine, int first_sample,
+                                            int feature) {
   const int lane = threadIdx.x % kWarp;
   const int samples = args.batch - first_sample;
   stage_piece<0>(sums, staging);
@@ -126,7 +128,8 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, const WideAcc
     for (int i = 0; i < 2 * kWarpSamples; ++i) values[i] += bias[i % 2];
     apply(args.chain, values, [&](int i) { return parameter[i % 2]; });
     if (feature >= args.features) continue;
-    auto* place = static_cast<Element*>(args.output) + static_cast<int64_t>(first_sample) * args.features + feature;
+    auto* place =
+        static_cast<Element*>(args.output) + static_cast<int64_t>(first_sample) * args.features + feature;
 #pragma unroll
     for (int i = 0; i < kWarpSamples; ++i, place += args.features) {
       if (i < samples) *reinterpret_cast<Pair<Element>*>(place) = {values[2 * i], values[2 * i + 1]};
@@ -192,10 +195,15 @@ __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
 }  // namespace
 
 void run_direct(const Gemm& gemm, Products products, const Target& target) {
+  auto* kernel = direct_gemm<float>;
+  if (products == Products::Float16) kernel = direct_gemm<__half>;
+  if (products == Products::BFloat16) kernel = direct_gemm<__nv_bfloat16>;
+  // This comes first because it gives a new thread the context that making tensor maps needs.
+  allow_all_shared_memory(kernel);
   const Arguments args{
       .x_map = make_tensor_map({gemm.x, products, gemm.batch, gemm.depth, gemm.x_stride, kSamples}),
-      .weight_map =
-          make_tensor_map({gemm.weight, products, gemm.features, gemm.depth, gemm.weight_stride, kFeatures / 2}),
+      .weight_map = make_tensor_map(
+          {gemm.weight, products, gemm.features, gemm.depth, gemm.weight_stride, kFeatures / 2}),
       .tiles = decltype(args.tiles)(gemm),
       .output = gemm.output,
       .batch = static_cast<int>(gemm.batch),
@@ -203,10 +211,6 @@ void run_direct(const Gemm& gemm, Products products, const Target& target) {
       .steps = static_cast<int>(epilogue::ceil_div(gemm.depth * element_bytes(products), kStepBytes)),
       .channel = gemm.epilogue.channel,
       .chain = gemm.epilogue.chain.to<float>()};
-  auto* kernel = direct_gemm<float>;
-  if (products == Products::Float16) kernel = direct_gemm<__half>;
-  if (products == Products::BFloat16) kernel = direct_gemm<__nv_bfloat16>;
-  allow_all_shared_memory(kernel);
   kernel<<<args.tiles.blocks(target), kThreads, sizeof(Shared), target.stream>>>(args);
   check_launch("GEMM");
 }

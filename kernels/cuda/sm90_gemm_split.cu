@@ -45,7 +45,9 @@ struct Arguments {
 
 template <class Visitor>
 __device__ __forceinline__ void for_each_tile(const Arguments& args, const Visitor& visit) {
-  args.tiles.for_each([&](Tile pair) { visit(Tile{pair.first_sample, pair.first_feature + rank_in_cluster() * kTile}); });
+  args.tiles.for_each([&](Tile pair) {
+    visit(Tile{pair.first_sample, pair.first_feature + rank_in_cluster() * kTile});
+  });
 }
 
 __device__ __forceinline__ void feed_weights(const Arguments& args, Shared& shared) {
@@ -88,7 +90,8 @@ struct WeightRow {
 
   __device__ __forceinline__ void load(const Shared& shared, int slot, int row) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
+    for (int i = 0; i < 4; ++i)
+      values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
   }
 
   __device__ __forceinline__ void choose_scale() {
@@ -96,7 +99,8 @@ struct WeightRow {
     float largest = 0;  // NaN may slip past: it spoils the sum, which is then recomputed.
 #pragma unroll
     for (const float4& quad : values) {
-      largest = fmaxf(largest, fmaxf(fmaxf(fabsf(quad.x), fabsf(quad.y)), fmaxf(fabsf(quad.z), fabsf(quad.w))));
+      largest =
+          fmaxf(largest, fmaxf(fmaxf(fabsf(quad.x), fabsf(quad.y)), fmaxf(fabsf(quad.z), fabsf(quad.w))));
       for (const float value : {quad.x, quad.y, quad.z, quad.w}) range.include(value);
     }
     largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 1));
@@ -299,31 +303,31 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
   const SplitRows x{.parts = static_cast<__half*>(scratch),
                     .scales = reinterpret_cast<RowScale*>(static_cast<char*>(scratch) + parts_bytes(gemm)),
                     .padded_depth = round_up(gemm.depth, kStep)};
-  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(static_cast<const float*>(gemm.x), gemm.x_stride,
-                                                                                     gemm.depth, x);
+  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(
+      static_cast<const float*>(gemm.x), gemm.x_stride, gemm.depth, x);
   check_launch("splitting x");
 
-  const Arguments args{
-      .weight_map =
-          make_tensor_map({gemm.weight, Products::Split, gemm.features, gemm.depth, gemm.weight_stride, kTile}),
-      .x_map =
-          make_tensor_map({x.parts, Products::Float16, 2 * gemm.batch, x.padded_depth, x.padded_depth, kTile}),
-      .tiles = decltype(args.tiles)(gemm),
-      .x = static_cast<const float*>(gemm.x),
-      .weight = static_cast<const float*>(gemm.weight),
-      .x_scales = x.scales,
-      .output = static_cast<float*>(gemm.output),
-      .x_stride = gemm.x_stride,
-      .weight_stride = gemm.weight_stride,
-      .batch = static_cast<int>(gemm.batch),
-      .features = static_cast<int>(gemm.features),
-      .depth = static_cast<int>(gemm.depth),
-      .steps = static_cast<int>(x.padded_depth / kStep),
-      .channel = gemm.epilogue.channel,
-      .chain = gemm.epilogue.chain.to<float>()};
+  const Arguments args{.weight_map = make_tensor_map({gemm.weight, Products::Split, gemm.features, gemm.depth,
+                                                      gemm.weight_stride, kTile}),
+                       .x_map = make_tensor_map({x.parts, Products::Float16, 2 * gemm.batch, x.padded_depth,
+                                                 x.padded_depth, kTile}),
+                       .tiles = decltype(args.tiles)(gemm),
+                       .x = static_cast<const float*>(gemm.x),
+                       .weight = static_cast<const float*>(gemm.weight),
+                       .x_scales = x.scales,
+                       .output = static_cast<float*>(gemm.output),
+                       .x_stride = gemm.x_stride,
+                       .weight_stride = gemm.weight_stride,
+                       .batch = static_cast<int>(gemm.batch),
+                       .features = static_cast<int>(gemm.features),
+                       .depth = static_cast<int>(gemm.depth),
+                       .steps = static_cast<int>(x.padded_depth / kStep),
+                       .channel = gemm.epilogue.channel,
+                       .chain = gemm.epilogue.chain.to<float>()};
   allow_all_shared_memory(split_gemm);
-  check(launch_overlapped(split_gemm, args.tiles.blocks(target), kThreads, sizeof(Shared), target.stream, args),
-        "split GEMM");
+  check(
+      launch_overlapped(split_gemm, args.tiles.blocks(target), kThreads, sizeof(Shared), target.stream, args),
+      "split GEMM");
 }
 
 }  // namespace fusebench::cuda::sm90

@@ -50,7 +50,8 @@ __global__ void __launch_bounds__(kSplitThreads)
   const int shift = range.shift();
   const int wide_threads = __syncthreads_count(mine.is_wide(shift, kSplitFloorExponent));
   if (threadIdx.x == 0) {
-    const auto wide_terms = static_cast<float>(wide_threads * 4 * epilogue::ceil_div(depth, kSplitThreads * 4));
+    const auto wide_terms =
+        static_cast<float>(wide_threads * 4 * epilogue::ceil_div(depth, kSplitThreads * 4));
     out.scales[blockIdx.x] = {range.largest == 0 ? 0.0F : power_of_two(-shift), split_doubt(wide_terms)};
   }
 

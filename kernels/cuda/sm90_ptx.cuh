@@ -52,17 +52,18 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
-// Stores `offset` bytes past `base`, unless that is negative. The compiler's own version branches.
+// Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
 template <class Element>
-__device__ __forceinline__ void store_at(Element* base, int offset, float value) {
+__device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_t offset, float value) {
 #define FUSEBENCH_STORE(type)                                          \
-  "{ .reg .pred wanted; .reg .b64 place; setp.ge.s32 wanted, %1, 0;\n" \
-  "cvt.u64.u32 place, %1; add.u64 place, place, %0; @wanted st.global." type " [place], %2; }"
+  "{ .reg .pred wanted; .reg .b64 place; setp.ne.u32 wanted, %0, 0;\n" \
+  "cvt.u64.u32 place, %2; add.u64 place, place, %1; @wanted st.global." type " [place], %3; }"
   if constexpr (sizeof(Element) == sizeof(float)) {
-    asm volatile(FUSEBENCH_STORE("f32")::"l"(base), "r"(offset), "f"(value));
+    asm volatile(FUSEBENCH_STORE("f32")::"r"(wanted), "l"(base), "r"(offset), "f"(value));
   } else {
     const Element rounded = value;
-    asm volatile(FUSEBENCH_STORE("b16")::"l"(base), "r"(offset), "h"(*reinterpret_cast<const uint16_t*>(&rounded)));
+    asm volatile(FUSEBENCH_STORE("b16")::"r"(wanted), "l"(base), "r"(offset),
+                 "h"(*reinterpret_cast<const uint16_t*>(&rounded)));
   }
 #undef FUSEBENCH_STORE
 }

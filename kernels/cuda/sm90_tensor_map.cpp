@@ -36,10 +36,10 @@ CUtensorMap make_tensor_map(const TiledMatrix& matrix) {
                             static_cast<cuuint32_t>(matrix.box_rows)};
   const cuuint32_t steps[] = {1, 1};
   CUtensorMap map;
-  const CUresult result = encode(
-      &map, data_type(matrix.products), 2,
-      const_cast<void*>(matrix.data), sizes, &row_bytes, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-      CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult result =
+      encode(&map, data_type(matrix.products), 2, const_cast<void*>(matrix.data), sizes, &row_bytes, box,
+             steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS) {
     throw std::runtime_error("fusebench: cuTensorMapEncodeTiled failed with code " + std::to_string(result));
   }

@@ -34,6 +34,11 @@ using Accumulator = float[kAccumulators];
 // The same for 64 x 256.
 using WideAccumulator = float[2 * kAccumulators];
 
+__device__ __forceinline__ void clear(Accumulator& tile) {
+#pragma unroll
+  for (float& element : tile) element = 0;
+}
+
 __device__ __forceinline__ void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 __device__ __forceinline__ void wgmma_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
@@ -69,11 +74,12 @@ __device__ __forceinline__ void wgmma_wait_for_all_but_last() {
   asm volatile("{ .reg .pred add; setp.ne.u32 add, %128, 0;\n" \
                "wgmma.mma_async.sync.aligned.m64n256" kind " {" FUSEBENCH_FIRST_64 ", " FUSEBENCH_NEXT_64 "}, " \
                "%129, %130, add, " flags "; }" \
-               : FUSEBENCH_64(tile), FUSEBENCH_64((tile + 64)) \
+               : FUSEBENCH_64("+f", tile), FUSEBENCH_64("+f", (tile + 64)) \
                : "r"(static_cast<uint32_t>(add)), "l"(a), "l"(b))
-#define FUSEBENCH_4(d, i) "+f"(d[i]), "+f"(d[(i) + 1]), "+f"(d[(i) + 2]), "+f"(d[(i) + 3])
-#define FUSEBENCH_16(d, i) FUSEBENCH_4(d, i), FUSEBENCH_4(d, (i) + 4), FUSEBENCH_4(d, (i) + 8), FUSEBENCH_4(d, (i) + 12)
-#define FUSEBENCH_64(d) FUSEBENCH_16(d, 0), FUSEBENCH_16(d, 16), FUSEBENCH_16(d, 32), FUSEBENCH_16(d, 48)
+#define FUSEBENCH_4(c, d, i) c(d[i]), c(d[(i) + 1]), c(d[(i) + 2]), c(d[(i) + 3])
+#define FUSEBENCH_16(c, d, i) \
+  FUSEBENCH_4(c, d, i), FUSEBENCH_4(c, d, (i) + 4), FUSEBENCH_4(c, d, (i) + 8), FUSEBENCH_4(c, d, (i) + 12)
+#define FUSEBENCH_64(c, d) FUSEBENCH_16(c, d, 0), FUSEBENCH_16(c, d, 16), FUSEBENCH_16(c, d, 32), FUSEBENCH_16(c, d, 48)
 // clang-format on
 
 // tile = a b^T, or tile += a b^T, for 16 of K, with both operands in shared memory.
@@ -81,20 +87,34 @@ template <class Operand>
 __device__ __forceinline__ void wgmma(Accumulator& tile, uint64_t a, uint64_t b, bool add) {
   if constexpr (std::is_same_v<Operand, __nv_bfloat16>) {
     asm volatile(FUSEBENCH_WGMMA("bf16", "%65, %66, add, 1, 1, 0, 0")
-                 : FUSEBENCH_64(tile)
+                 : FUSEBENCH_64("+f", tile)
                  : "r"(static_cast<uint32_t>(add)), "l"(a), "l"(b));
   } else {
     asm volatile(FUSEBENCH_WGMMA("f16", "%65, %66, add, 1, 1, 0, 0")
-                 : FUSEBENCH_64(tile)
+                 : FUSEBENCH_64("+f", tile)
                  : "r"(static_cast<uint32_t>(add)), "l"(a), "l"(b));
   }
 }
 
-// The same for FP16 with `a` in registers: a[h + 2g] holds row 8h + l / 4, columns 8g + 2 (l % 4) and the
+// tile = a b^T, telling the compiler that the tile need not be defined beforehand.
+template <class Operand>
+__device__ __forceinline__ void first_wgmma(Accumulator& tile, uint64_t a, uint64_t b) {
+  if constexpr (std::is_same_v<Operand, __nv_bfloat16>) {
+    asm volatile(FUSEBENCH_WGMMA("bf16", "%65, %66, 0, 1, 1, 0, 0")
+                 : FUSEBENCH_64("=f", tile)
+                 : "n"(0), "l"(a), "l"(b));
+  } else {
+    asm volatile(FUSEBENCH_WGMMA("f16", "%65, %66, 0, 1, 1, 0, 0")
+                 : FUSEBENCH_64("=f", tile)
+                 : "n"(0), "l"(a), "l"(b));
+  }
+}
+
+// wgmma() for FP16 with `a` in registers: a[h + 2g] holds row 8h + l / 4, columns 8g + 2 (l % 4) and the
 // next.
 __device__ __forceinline__ void wgmma(Accumulator& tile, const uint32_t (&a)[4], uint64_t b, bool add) {
   asm volatile(FUSEBENCH_WGMMA("f16", "{%65, %66, %67, %68}, %69, add, 1, 1, 0")
-               : FUSEBENCH_64(tile)
+               : FUSEBENCH_64("+f", tile)
                : "r"(static_cast<uint32_t>(add)), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
 }
 

@@ -48,10 +48,17 @@ at::Tensor library_product(const Layer& layer, const Operands& operands, const a
   return (batched ? product : product.squeeze(0)).contiguous(output_format(layer, operands));
 }
 
-at::Tensor library_product_and_pass(const Layer& layer, const Stages& stages, const Operands& operands) {
+bool leaves_bias_to_library(const Layer& layer, const at::Tensor& x) {
   // A 16-bit product is rounded when it is stored. Where the library adds the bias before that, so must we.
-  const bool bias_in_library =
-      operands.x.element_size() == 2 && (!layer.is_convolution() || operands.x.is_cpu());
+  if (x.element_size() == 2) return !layer.is_convolution() || x.is_cpu();
+  if (layer.is_convolution() || layer.library_only || x.is_cpu()) return false;
+  // cuBLAS picks other kernels when it has a bias. For few rows those are the faster, elsewhere often not.
+  const int64_t depth = x.size(-1);
+  return x.numel() == depth || (x.numel() <= 16 * depth && depth <= 1024);
+}
+
+at::Tensor library_product_and_pass(const Layer& layer, const Stages& stages, const Operands& operands) {
+  const bool bias_in_library = leaves_bias_to_library(layer, operands.x);
   const at::Tensor result = library_product(layer, operands, bias_in_library ? operands.bias : at::Tensor());
   const auto epilogue =
       make_epilogue(stages, bias_in_library ? at::Tensor() : operands.bias, operands.parameter);

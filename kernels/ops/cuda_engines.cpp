@@ -101,19 +101,20 @@ std::optional<EngineResult> implicit_gemm(const Layer& layer, const Stages& stag
   const sm90::Products products = products_for(layer, operands.x);
   const c10::SymDimVector symbolic_sizes = output_sizes(layer, operands);
   const at::IntArrayRef sizes = c10::asIntArrayRefUnchecked(symbolic_sizes).slice(symbolic_sizes.size() - 3);
-  const auto plan = sm90::plan_convolution({.transposed = transposed,
-                                            .batch = operands.x.dim() == 4 ? operands.x.size(0) : 1,
-                                            .in_channels = operands.x.size(-3),
-                                            .height = operands.x.size(-2),
-                                            .width = operands.x.size(-1),
-                                            .out_channels = sizes[0],
-                                            .out_height = sizes[1],
-                                            .out_width = sizes[2],
-                                            .kernel_height = operands.weight.size(2),
-                                            .kernel_width = operands.weight.size(3),
-                                            .pad_height = layer.padding[0],
-                                            .pad_width = layer.padding[1]},
-                                           products);
+  const sm90::ConvShape shape{.transposed = transposed,
+                              .batch = operands.x.dim() == 4 ? operands.x.size(0) : 1,
+                              .in_channels = operands.x.size(-3),
+                              .height = operands.x.size(-2),
+                              .width = operands.x.size(-1),
+                              .out_channels = sizes[0],
+                              .out_height = sizes[1],
+                              .out_width = sizes[2],
+                              .kernel_height = operands.weight.size(2),
+                              .kernel_width = operands.weight.size(3),
+                              .pad_height = layer.padding[0],
+                              .pad_width = layer.padding[1]};
+  if (!sm90::convolution_pays(shape, products)) return std::nullopt;
+  const auto plan = sm90::plan_convolution(shape, products);
   if (!plan) return std::nullopt;
   const at::Tensor x = operands.x.contiguous();
   const at::Tensor weight = operands.weight.contiguous();

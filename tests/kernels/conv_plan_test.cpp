@@ -39,13 +39,10 @@ Terms terms_by_definition(const ConvShape& s) {
 }
 
 // Whether the unit stores the pixel that is the `index`th of its run, as finish_unit() decides it.
-bool stores(const ConvPlan& plan, int first_position, int index, int channel, Pixel out) {
-  constexpr int kSector = kSectorBytes / sizeof(float);
-  if (plan.unit_stride == kUnitPositions) return true;
-  const int run = kUnitPositions * (plan.transposed ? 2 : 1);
-  const auto element = static_cast<uint32_t>((channel * plan.out_height + out.y) * plan.out_width + out.x);
-  return (first_position == 0 || !ConvPlan::belongs_to_earlier_unit(index, element, kSector)) &&
-         ConvPlan::belongs_to_earlier_unit(index - (run - kSector), element, kSector);
+bool stores(const ConvPlan& plan, int first_column, int first_position, int index, int channel, Pixel out) {
+  const uint32_t mask = plan.transposed ? plan.store_mask<true>(first_column, first_position, index, out)
+                                        : plan.store_mask<false>(first_column, first_position, index, out);
+  return (mask >> (channel * plan.out_height * plan.out_width % kSector) & 1U) != 0;
 }
 
 void add_position(const ConvPlan& plan, const TileOrigin& origin, int chunk, int in_unit, int block, int row,
@@ -56,7 +53,9 @@ void add_position(const ConvPlan& plan, const TileOrigin& origin, int chunk, int
   const Pixel out = plan.transposed ? plan.output_pixel<true>(origin.first_column, position, phase)
                                     : plan.output_pixel<false>(origin.first_column, position, phase);
   if (plan.channel(block, row) >= plan.out_channels || !plan.in_output(out)) return;
-  if (!stores(plan, position - in_unit, plan.transposed ? 2 * in_unit + phase.x : in_unit, plan.channel(block, row), out)) return;
+  if (!stores(plan, origin.first_column, position - in_unit,
+              plan.transposed ? 2 * in_unit + phase.x : in_unit, plan.channel(block, row), out))
+    return;
   ASSERT_LT(origin.first_position + offset, plan.strip_positions);
   const auto [entry, is_new] = terms.insert({{plan.channel(block, row), out.y, out.x}, {}});
   ASSERT_TRUE(is_new) << "an output is written twice";
@@ -78,7 +77,8 @@ Terms terms_by_plan(const ConvPlan& plan) {
   for (int tile = 0; tile < plan.tiles; ++tile) {
     for (int offset = 0; offset < plan.tile_chunks * kUnitPositions; ++offset) {
       for (int row = 0; row < plan.blocks * kBlockRows; ++row) {
-        add_position(plan, plan.origin(tile), offset / kUnitPositions, offset % kUnitPositions, row / kBlockRows, row % kBlockRows, terms);
+        add_position(plan, plan.origin(tile), offset / kUnitPositions, offset % kUnitPositions,
+                     row / kBlockRows, row % kBlockRows, terms);
       }
     }
   }
@@ -93,8 +93,8 @@ TEST(ConvPlan, ComputesEveryOutputOnceFromTheRightTerms) {
                 .batch = 1,
                 .in_channels = 3,
                 .height = draw(5, 11),
-                .width = draw(5, 30),
-                .out_channels = trial < 2 ? 67 : draw(1, 3),
+                .width = draw(5, 80),
+                .out_channels = trial < 2 ? 67 : draw(1, 4),
                 .kernel_height = draw(2, 5),
                 .kernel_width = draw(2, 5),
                 .pad_height = draw(0, 3),
@@ -105,7 +105,8 @@ TEST(ConvPlan, ComputesEveryOutputOnceFromTheRightTerms) {
     };
     s.out_height = extent(s.height, s.kernel_height, s.pad_height);
     s.out_width = extent(s.width, s.kernel_width, s.pad_width);
-    const auto plan = plan_convolution(s, Products::Tf32, {1, draw(1, 2), draw(1, 4), trial % 4 < 2});
+    const auto plan =
+        plan_convolution(s, Products::Tf32, {1, draw(1, 2), draw(1, 4), trial % 4 < 2, trial % 8 < 6});
     if (!plan) FAIL() << "no plan in trial " << trial;
     ASSERT_TRUE(terms_by_plan(*plan) == terms_by_definition(s)) << "trial " << trial;
   }

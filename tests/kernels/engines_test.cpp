@@ -99,7 +99,8 @@ TEST_F(EnginesTest, GemmMatchesTheLibraryInLowerPrecisions) {
     const Tensor got = expect_accurate(kLinearLayer, x, weight, unit, "sm90_gemm");
     const Tensor exact = at::linear(x.to(at::kDouble), weight.to(at::kDouble));
     EXPECT_LE(relative_error(got, exact), 1.25 * relative_error(at::linear(x, weight), exact));
-    expect_accurate(kLinearLayer, x.masked_fill(uniform(x.sizes()) < 1e-4, INFINITY), weight, unit, "sm90_gemm");
+    expect_accurate(kLinearLayer, x.masked_fill(uniform(x.sizes()) < 1e-4, INFINITY), weight, unit,
+                    "sm90_gemm");
   }
 }
 
@@ -125,7 +126,7 @@ TEST_F(EnginesTest, ConvolutionIsAccurateOnRaggedShapes) {
     Layer layer{.kind = LayerKind::Convolution, .padding = {draw(0, 2), draw(0, 2)}};
     if (transposed)
       layer = {LayerKind::TransposedConvolution, {2, 2}, layer.padding, {draw(0, 1), draw(0, 1)}};
-    const int64_t inputs = draw(1, transposed ? 64 : 32);
+    const int64_t inputs = transposed ? draw(1, 64) : draw(9, 32);
     const int64_t outputs = draw(1, 140);
     const Tensor x = normal({draw(1, 3), inputs, draw(5, 60), draw(5, trial < 4 ? 300 : 70)});
     const Tensor weight = normal({transposed ? inputs : outputs, transposed ? outputs : inputs,
@@ -139,6 +140,17 @@ TEST_F(EnginesTest, ConvolutionIsAccurateOnRaggedShapes) {
     expect_accurate(layer, x, weight, kTf32Unit, "sm90_conv");
     for (const auto dtype : {at::kHalf, at::kBFloat16})
       expect_accurate(layer, x.to(dtype), weight.to(dtype), epsilon_of(dtype), "sm90_conv");
+  }
+}
+
+TEST_F(EnginesTest, ConvolutionIsAccurateWithSeveralLoadsOfChannels) {
+  allow_tf32(true);
+  for (const int64_t inputs : {64, 70, 128}) {
+    const Tensor x = normal({2, inputs, 21, 277});
+    expect_accurate({LayerKind::TransposedConvolution, {2, 2}, {1, 1}, {1, 0}}, x, normal({inputs, 37, 4, 3}),
+                    kTf32Unit, "sm90_conv");
+    expect_accurate({LayerKind::Convolution}, x, normal({70, inputs, 2, 2}), kTf32Unit, "sm90_conv");
+    expect_accurate({LayerKind::Convolution}, x, normal({70, inputs, 1, 1}), kTf32Unit, "sm90_conv");
   }
 }
 

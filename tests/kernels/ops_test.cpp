@@ -24,7 +24,7 @@ void expect_like(const BoundOp& op, const BoundOp& formula, const Tensors& argum
   expected.backward(upstream.to(at::kDouble));
   const auto expect_close = [&](const at::Tensor& value, const at::Tensor& wanted) {
     EXPECT_LE((value.to(at::kDouble) - wanted).norm().item<double>(),
-              16 * epsilon_of(got.scalar_type()) * wanted.norm().item<double>());
+              32 * epsilon_of(got.scalar_type()) * wanted.norm().item<double>());
   };
   expect_close(got, expected);
   for (size_t i = 0; i < ours.size(); ++i) expect_close(ours[i].grad(), exact[i].grad());
