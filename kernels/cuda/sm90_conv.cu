@@ -158,14 +158,14 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
   const ConvPlan& plan = conv.plan;
   // Each wide term is off by at most 2^-25 * 2^15; their sum is to stay below the precision's own error.
   const float terms = static_cast<float>(plan.taps_down * plan.taps_across * plan.in_channels);
-  auto chain = conv.epilogue.chain.to<float>();
-  if (sizeof(Element) == 2) chain.allow_coarse_stages();
+  const auto chain = conv.epilogue.chain.to<float>();
   const ConvArguments<Element> args{.plan = plan,
                                     .x = static_cast<const Element*>(conv.x),
                                     .weight = static_cast<const Element*>(conv.weight),
                                     .packed_weights = static_cast<unsigned char*>(scratch),
                                     .output = static_cast<Element*>(conv.output),
                                     .doubt_below = std::sqrt(terms) * (Traits::kSplit ? 0x1p12F : 2.0F),
+                                    .only_tanh = chain.size == 1 && chain.steps[0].op == epilogue::Op::Tanh,
                                     .channel = conv.epilogue.channel,
                                     .chain = chain};
   pack_weights<kProducts><<<plan.blocks * kBlockRows, kPackThreads, 0, target.stream>>>(args);

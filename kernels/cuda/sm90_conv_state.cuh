@@ -31,6 +31,7 @@ struct ConvArguments {
   unsigned char* packed_weights;
   Element* output;
   float doubt_below;  // For sums that involve a wide tile or weight row.
+  bool only_tanh;
   epilogue::ChannelValues channel;
   epilogue::Chain<float> chain;
 };

@@ -150,22 +150,35 @@ __device__ __forceinline__ void finish_unit(const ConvArguments<typename Traits:
     }
     masks[j] = plan.in_output(out) ? mask : 0;
   }
+  const auto finish_pieces = [&](const auto& run_chain) {
 #pragma unroll 1
-  for (int piece = 1;; ++piece) {
-    apply(args.chain, values, [&](int i) { return rows[i / kRun * kPhases].parameter; });
+    for (int piece = 1;; ++piece) {
+      run_chain();
 
 #pragma unroll
-    for (int c = 0; c < kChannels; ++c, ++channel, channel_start += plane) {
-      if (channel >= plan.out_channels) return;
-      auto* const output = args.output + channel_start;
-      const uint32_t bit = Traits::kMayOverlap ? 1U << (static_cast<uint32_t>(channel_start) % kSector) : ~0U;
+      for (int c = 0; c < kChannels; ++c, ++channel, channel_start += plane) {
+        if (channel >= plan.out_channels) return;
+        auto* const output = args.output + channel_start;
+        const uint32_t bit =
+            Traits::kMayOverlap ? 1U << (static_cast<uint32_t>(channel_start) % kSector) : ~0U;
 #pragma unroll
-      for (int j = 0; j < kRun; ++j) store_if(masks[j] & bit, output, offsets[j], values[c * kRun + j]);
+        for (int j = 0; j < kRun; ++j) store_if(masks[j] & bit, output, offsets[j], values[c * kRun + j]);
+      }
+      if (piece == 4) return;
+      rows += kPieceRows;
+      take_piece(values);
+      if (piece < 3) stage_piece<1>(sums, piece + 1, staging);
     }
-    if (piece == 4) return;
-    rows += kPieceRows;
-    take_piece(values);
-    if (piece < 3) stage_piece<1>(sums, piece + 1, staging);
+  };
+  // Choosing stages at run time costs about 5% here, so the usual end of a generator has its own loop.
+  if (kTransposed && args.only_tanh) {
+    finish_pieces([&] {
+#pragma unroll
+      for (float& value : values) value = kBytes == 2 ? coarse_tanh(value) : epilogue::math::tanh(value);
+    });
+  } else {
+    finish_pieces(
+        [&] { apply(args.chain, values, [&](int i) { return rows[i / kRun * kPhases].parameter; }); });
   }
 }
 

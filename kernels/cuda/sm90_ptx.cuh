@@ -52,6 +52,12 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
+// Good to 2^-11 only, which will do for a result that is rounded to 16 bits.
+__device__ __forceinline__ float coarse_tanh(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 // Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
 template <class Element>
 __device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_t offset, float value) {

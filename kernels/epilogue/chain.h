@@ -29,11 +29,6 @@ struct Chain {
     }
     return converted;
   }
-
-  // For results that will be rounded to 16 bits.
-  void allow_coarse_stages() {
-    for (Step<T>& step : steps) step.op = step.op == Op::Tanh ? Op::CoarseTanh : step.op;
-  }
 };
 
 template <class Stage, class T, class Parameter>

@@ -147,17 +147,6 @@ FUSEBENCH_INLINE float tanh(float x) {
 FUSEBENCH_INLINE double tanh(double x) { return std::tanh(x); }
 
 template <class T>
-FUSEBENCH_INLINE T coarse_tanh(T x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == sizeof(float)) {
-    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
-    return x;
-  }
-#endif
-  return tanh(x);
-}
-
-template <class T>
 FUSEBENCH_INLINE T sigmoid(T x) {
   const T decay = exp(-std::fabs(x));
   return (x < T(0) ? decay : T(1)) * reciprocal(T(1) + decay);

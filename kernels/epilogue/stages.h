@@ -86,11 +86,6 @@ struct Tanh {
   FUSEBENCH_FORMULA(slope) { return T(4) * Sigmoid::slope(x + x, o); }
 };
 
-// Good to 2^-11 only.
-struct CoarseTanh : Tanh {
-  FUSEBENCH_FORMULA(value) { return math::coarse_tanh(x); }
-};
-
 struct Gelu {
   FUSEBENCH_FORMULA(value) { return x * math::normal_cdf(x); }
   FUSEBENCH_FORMULA(slope) {
@@ -207,8 +202,7 @@ struct MinimumParameter {
 #define FUSEBENCH_STAGES(X) \
   X(Add) X(Multiply) X(DetachedResidual) X(Clamp) X(Hardtanh) X(Relu) X(LeakyRelu) X(Minimum) X(Sigmoid) \
   X(SigmoidResidual) X(Swish) X(Tanh) X(Gelu) X(GeluTanh) X(Elu) X(Hardsigmoid) X(Hardswish) X(Softplus) \
-  X(ClampedHardswish) X(Softsign) X(Mish) X(AddParameter) X(MultiplyParameter) X(MinimumParameter) \
-  X(CoarseTanh)
+  X(ClampedHardswish) X(Softsign) X(Mish) X(AddParameter) X(MultiplyParameter) X(MinimumParameter)
 // clang-format on
 
 enum class Op : int32_t {
