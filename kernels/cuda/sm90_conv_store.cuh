@@ -61,11 +61,22 @@ __device__ __forceinline__ void stage_piece(const Accumulator& sums, int piece, 
 __device__ __forceinline__ bool unscale_sums(Accumulator& sums, const RowInfo* rows, const TileInfo& tile) {
   const RowInfo mine[2] = {rows[threadIdx.x % kWarp / 4], rows[threadIdx.x % kWarp / 4 + 8]};
   float scale[2];
-  bool careful = tile.doubt_below > 0;
+  bool careful = false;
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
     scale[h] = mine[h].unscale * tile.unscale;
-    careful |= mine[h].doubt_below > 0 || !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);
+    careful |= !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);
+  }
+  // Most wide tiles and rows have no sum small enough to matter, and finding that out is cheap.
+  if (tile.doubt_below > 0 || mine[0].doubt_below > 0 || mine[1].doubt_below > 0) {
+    float smallest[2] = {INFINITY, INFINITY};
+#pragma unroll
+    for (int i = 0; i < kAccumulators; ++i) smallest[i / 2 % 2] = fminf(smallest[i / 2 % 2], fabsf(sums[i]));
+#pragma unroll
+    for (int h = 0; h < 2; ++h) {
+      const float least = fmaxf(mine[h].doubt_below, tile.doubt_below);
+      careful |= least > 0 && smallest[h] <= least;
+    }
   }
   careful = __any_sync(kAllLanes, careful);
   if (careful) {

@@ -26,8 +26,10 @@ bool split_pays(const GemmShape& shape, int multiprocessors) {
   const auto features = static_cast<double>(shape.features);
   const auto depth = static_cast<double>(shape.depth);
   const double copied = depth * (batch * (shape.x_aligned ? 1 : 2) + (shape.weight_aligned ? 0 : features));
-  const double engine = 15 + 1.3 * waves(shape, 128, multiprocessors) * (depth / 64 + 3) + copied / 2e5;
-  const double library = 5 + features * depth * std::max(batch / 25e6, 1 / 7e5);
+  const double engine = 10 + 1.3 * waves(shape, 128, multiprocessors) * (depth / 64 + 3) + copied / 2e5;
+  // Only for a handful of rows does the library read the weights at the speed of memory.
+  const double per_weight = shape.batch <= 4 ? 1 / 6e5 : std::max(batch / 25e6, (1 + batch / 100) / 4e5);
+  const double library = 5 + features * depth * per_weight;
   return engine < library;
 }
 

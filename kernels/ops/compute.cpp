@@ -54,7 +54,7 @@ bool leaves_bias_to_library(const Layer& layer, const at::Tensor& x) {
   if (layer.is_convolution() || layer.library_only || x.is_cpu()) return false;
   // cuBLAS picks other kernels when it has a bias. For few rows those are the faster, elsewhere often not.
   const int64_t depth = x.size(-1);
-  return x.numel() == depth || (x.numel() <= 16 * depth && depth <= 1024);
+  return x.numel() <= 4 * depth || (x.numel() <= 16 * depth && depth <= 1024);
 }
 
 at::Tensor library_product_and_pass(const Layer& layer, const Stages& stages, const Operands& operands) {

@@ -16,10 +16,25 @@ namespace {
 namespace sm90 = cuda::sm90;
 using epilogue::round_up;
 
-int device_attribute(cudaDeviceAttr attribute, const at::Tensor& tensor) {
-  int value = 0;
-  cuda::check(cudaDeviceGetAttribute(&value, attribute, tensor.get_device()), "reading a device attribute");
-  return value;
+struct Gpu {
+  int index = -1;
+  int major = 0;
+  int multiprocessors = 0;
+};
+
+// Remembered, because a small problem is over in a few microseconds.
+const Gpu& gpu_of(const at::Tensor& tensor) {
+  thread_local Gpu gpu;
+  if (gpu.index != tensor.get_device()) {
+    const auto attribute = [&](cudaDeviceAttr which) {
+      int value = 0;
+      cuda::check(cudaDeviceGetAttribute(&value, which, tensor.get_device()), "reading a device attribute");
+      return value;
+    };
+    gpu = {tensor.get_device(), attribute(cudaDevAttrComputeCapabilityMajor),
+           attribute(cudaDevAttrMultiProcessorCount)};
+  }
+  return gpu;
 }
 
 // Newer versions have a switch per operation, and throw if asked for the old, common one once they differ.
@@ -62,7 +77,7 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
 std::optional<EngineResult> matrix_product(const Layer& layer, const Stages& stages, const Operands& operands,
                                            const cuda::Target& target) {
   const sm90::Products products = products_for(layer, operands.x);
-  const at::Tensor flat = operands.x.reshape({-1, operands.x.size(-1)});
+  const at::Tensor flat = operands.x.dim() == 2 ? operands.x : operands.x.reshape({-1, operands.x.size(-1)});
   const sm90::GemmShape shape{.batch = flat.size(0),
                               .features = operands.weight.size(0),
                               .depth = flat.size(1),
@@ -133,10 +148,10 @@ cudaStream_t current_stream() { return c10::cuda::getCurrentCUDAStream(); }
 std::optional<EngineResult> run_single_kernel(const Layer& layer, const Stages& stages,
                                               const Operands& operands) {
   const at::Tensor& x = operands.x;
-  const bool hopper = device_attribute(cudaDevAttrComputeCapabilityMajor, x) == 9;
-  if (!hopper || x.scalar_type() == at::kDouble || x.numel() == 0 || operands.weight.numel() == 0)
+  const Gpu& gpu = gpu_of(x);
+  if (gpu.major != 9 || x.scalar_type() == at::kDouble || x.numel() == 0 || operands.weight.numel() == 0)
     return std::nullopt;
-  const cuda::Target target{current_stream(), device_attribute(cudaDevAttrMultiProcessorCount, x)};
+  const cuda::Target target{current_stream(), gpu.multiprocessors};
   return (layer.is_convolution() ? implicit_gemm : matrix_product)(layer, stages, operands, target);
 }
 
