@@ -71,9 +71,37 @@ class EnginesTest : public OnHopper {
     }
   }
 
+  // One launch for each precision, with a few infinities so that the slow path runs too.
+  static void expect_each_precision(const Layer& layer, const Tensor& clean, const Tensor& weight) {
+    const char* split = layer.is_convolution() ? "sm90_split_conv" : "sm90_split_gemm";
+    const char* direct = layer.is_convolution() ? "sm90_conv" : "sm90_gemm";
+    const Tensor x = clean.masked_fill(uniform(clean.sizes()) < 3e-6, INFINITY);
+    allow_tf32(false);
+    expect_accurate(layer, x, weight.transpose(0, 1).contiguous().transpose(0, 1), kFloat32Unit, split);
+    allow_tf32(true);
+    expect_accurate(layer, x, weight, kTf32Unit, direct);
+    for (const auto dtype : {at::kHalf, at::kBFloat16})
+      expect_accurate(layer, x.to(dtype), weight.to(dtype), std::max(kTf32Unit, epsilon_of(dtype)), direct);
+  }
+
  private:
   std::mt19937 random_{1};
 };
+
+// The Small tests are quick enough for compute-sanitizer, and still take each ring of buffers round.
+TEST_F(EnginesTest, SmallGemm) {
+  expect_each_precision(kLinearLayer, normal({1601, 328}), normal({1602, 328}));
+}
+
+TEST_F(EnginesTest, SmallConvolution) {
+  expect_each_precision({LayerKind::Convolution, {1, 1}, {1, 2}}, normal({60, 17, 53, 59}),
+                        normal({7, 17, 3, 3}));
+}
+
+TEST_F(EnginesTest, SmallTransposedConvolution) {
+  expect_each_precision({LayerKind::TransposedConvolution, {2, 2}, {1, 1}, {1, 0}}, normal({60, 17, 53, 59}),
+                        normal({17, 3, 4, 4}));
+}
 
 TEST_F(EnginesTest, GemmIsAsAccurateAsFloat32OnRaggedShapes) {
   for (int trial = 0; trial < 6; ++trial) {
