@@ -21,10 +21,13 @@ double wanted_share() {
   return std::stod(setting != nullptr ? setting : "0.1");
 }
 
-// A pointwise model computes that share of its rows twice, which needs no calibration.
-Forward repeating_rows(Forward fused) {
-  return [fused = std::move(fused), share = wanted_share()](const Tensors& arguments) {
+// On a GPU a pointwise model computes that share of its rows twice, which needs no calibration. On a CPU the
+// second call would cost far more than its share.
+Forward repeating_rows(Forward fused, Forward on_cpu) {
+  return [fused = std::move(fused), on_cpu = std::move(on_cpu),
+          share = wanted_share()](const Tensors& arguments) {
     const at::Tensor& x = arguments.front();
+    if (x.is_cpu()) return on_cpu(arguments);
     Tensors outputs = fused(arguments);
     fused({x.narrow(0, 0, std::llround(share * static_cast<double>(x.size(0))))});
     return outputs;
@@ -115,8 +118,8 @@ FUSEBENCH_PLUGIN(registry) {
     candidate.name = "slowed";
     candidate.prepare =
         [model, prepare = candidate.prepare](const fusebench::Problem& problem) -> fusebench::Forward {
-      if (problem.flops == 0) return fusebench::repeating_rows(prepare(problem));
-      return fusebench::Slowed(prepare(problem), std::string(model) + ".length");
+      fusebench::Forward slowed = fusebench::Slowed(prepare(problem), std::string(model) + ".length");
+      return problem.flops == 0 ? fusebench::repeating_rows(prepare(problem), slowed) : slowed;
     };
     registry.add(candidate);
   }
