@@ -1,6 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(fusebench_cpu OBJECT cpu/batch.cpp cpu/pointwise.cpp)
+add_library(fusebench_cpu OBJECT cpu/batch.cpp cpu/pointwise.cpp cpu/streaming.cpp)
 fusebench_target(fusebench_cpu HOT)
 target_link_libraries(fusebench_cpu PRIVATE fusebench_torch)
 # Lets the compiler turn the stages' choices into vector selects. NaN and infinities keep their meaning.

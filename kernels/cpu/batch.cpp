@@ -1,6 +1,7 @@
 #include "kernels/cpu/batch.h"
 
 #include <cstring>
+#include <type_traits>
 
 #if defined(__x86_64__) && !defined(__clang__)
 #define FUSEBENCH_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
@@ -13,10 +14,11 @@ namespace {
 
 template <class T>
 FUSEBENCH_INLINE bool none_negative(const T* values) {
-  int others = 0;
-#pragma omp simd reduction(| : others)
-  for (int i = 0; i < kBatch; ++i) others |= values[i] >= T(0) ? 0 : 1;
-  return others == 0;
+  using Bits = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+  Bits signs = 0;
+#pragma GCC unroll 8
+  for (int i = 0; i < kBatch; ++i) signs |= __builtin_bit_cast(Bits, values[i]);
+  return signs >= 0;
 }
 
 // The first stage reads the input where it lies, so a chain of one stage is a single trip through memory.

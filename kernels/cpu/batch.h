@@ -6,6 +6,7 @@
 namespace fusebench::cpu {
 
 constexpr int kBatch = 256;
+constexpr int64_t kBatchesPerTask = 64;
 
 template <class T>
 struct alignas(64) Batch {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/cpu/batch.h"
+#include "kernels/cpu/streaming.h"
 
 namespace fusebench::cpu {
 namespace {
@@ -18,8 +19,6 @@ using epilogue::Compute;
 using epilogue::Dtype;
 using epilogue::Extent;
 
-constexpr int64_t kBatchesPerTask = 64;
-constexpr int64_t kBatchesAhead = 2;
 constexpr int64_t kMaxPartialRows = 64;
 
 template <class Visitor>
@@ -85,15 +84,6 @@ void add_by_channel(const Extent& extent, int64_t first, int64_t count, const Ba
   });
 }
 
-// Keeps memory busy while the stages work on what is already in L1.
-template <class T>
-void prefetch_batch(const T* input, T* output) {
-  for (size_t i = 0; i < kBatch; i += 64 / sizeof(T)) {
-    __builtin_prefetch(input + i);
-    __builtin_prefetch(output + i, 1);
-  }
-}
-
 template <class T>
 void forward(const epilogue::ForwardPass& pass) {
   using Real = Compute<T>;
@@ -102,15 +92,14 @@ void forward(const epilogue::ForwardPass& pass) {
   const PerChannel<Real> biases(pass.extent, [&](int64_t c) { return channel.bias_of<T>(c); });
   const PerChannel<Real> parameters(pass.extent, [&](int64_t c) { return channel.parameter_of<T>(c); });
   const int64_t elements = pass.extent.elements();
-  at::parallel_for(0, ceil_div(elements, kBatch), kBatchesPerTask, [&](int64_t begin, int64_t end) {
+  const int64_t streamed = stream_batches(pass);
+  at::parallel_for(streamed, ceil_div(elements, kBatch), kBatchesPerTask, [&](int64_t begin, int64_t end) {
     Batch<Real> values{};
     Batch<Real> parameter{};
     for (int64_t first = begin * kBatch; first < end * kBatch; first += kBatch) {
       const int64_t count = std::min<int64_t>(kBatch, elements - first);
       const T* input = static_cast<const T*>(pass.input) + first;
       T* output = static_cast<T*>(pass.output) + first;
-      if (first + (kBatchesAhead + 1) * kBatch <= elements)
-        prefetch_batch(input + kBatchesAhead * kBatch, output + kBatchesAhead * kBatch);
       if constexpr (std::is_same_v<T, Real>) {
         if (channel.empty() && count == kBatch) {
           apply(chain, input, parameter, output);

@@ -82,7 +82,7 @@ FUSEBENCH_INLINE double reciprocal(double x) { return 1.0 / x; }
 
 constexpr float kLog2E = 1.44269504F;
 
-// e^x for x of at most 80.
+// e^x for x of at most 40.
 FUSEBENCH_INLINE float exp(float x) {
   x = at_least(x, -105.0F);
 #ifdef __CUDA_ARCH__
@@ -93,18 +93,17 @@ FUSEBENCH_INLINE float exp(float x) {
   asm("ex2.approx.f32 %0, %1;" : "=f"(result) : "f"(power));
   return fmaf(result, rest, result);
 #else
-  // Adding 1.5 * 2^23 rounds to an integer, which then stands in the low bits.
-  const float shifted = x * kLog2E + 12582912.0F;
-  const float power = shifted - 12582912.0F;
+  // 2^power may lie below the normal range, so it is made 2^64 times too large and the series as much too
+  // small.
+  constexpr float kUnit = 0x1p-64F;
+  // Adding 1.5 * 2^23 rounds to an integer, which then stands in the low bits, with an exponent's bias.
+  constexpr float kShift = 12582912.0F + 127 + 64;
+  const float shifted = x * kLog2E + kShift;
+  const float power = shifted - kShift;
   const float rest = (x - power * 0.693359375F) + power * 2.12194440e-4F;
-  const float series =
-      polynomial(rest, 1.0F, 1.0F, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
-  // Two factors, because 2^power itself may lie below the normal range.
-  const int32_t exponent = __builtin_bit_cast(int32_t, shifted) - 0x4B400000;
-  const auto first = static_cast<uint32_t>(exponent >> 1);
-  const auto second = static_cast<uint32_t>(exponent) - first;
-  return series * __builtin_bit_cast(float, (first + 127U) << 23U) *
-         __builtin_bit_cast(float, (second + 127U) << 23U);
+  const float series = polynomial(rest, kUnit, kUnit, 0.49999994F * kUnit, 0.166665196F * kUnit,
+                                  0.0416683927F * kUnit, 0.00836875848F * kUnit, 0.00138145278F * kUnit);
+  return series * __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, shifted) << 23U);
 #endif
 }
 FUSEBENCH_INLINE double exp(double x) { return std::exp(x); }
@@ -155,11 +154,16 @@ FUSEBENCH_INLINE T sigmoid(T x) {
 // The standard normal distribution function. Unlike (1 + erf) / 2 it does not cancel for negative x.
 FUSEBENCH_INLINE float normal_cdf(float x) {
   const float distance = at_most(std::fabs(x), 15.0F);
+  // Minimax fits of the tail over e^(-x^2 / 2). A CPU is bound by its multipliers, and takes the shorter.
+#ifdef __CUDA_ARCH__
   const float u = reciprocal(1.0F + 0.3125F * distance);
-  // A minimax fit of the tail over e^(-x^2 / 2).
   const float ratio =
       u * polynomial(u, 0.124633104F, 0.125453755F, 0.105384648F, 0.123493962F, -0.0498947501F, 0.209877357F,
                      -0.199615717F, 0.067537196F, -0.00686951401F);
+#else
+  const float ratio = polynomial(distance, 0.5F, 0.342269301F, 0.108280584F, 0.0144043053F) /
+                      polynomial(distance, 1.0F, 1.48242056F, 0.899393678F, 0.271037221F, 0.0361174978F);
+#endif
   const float tail = ratio * exp(-0.5F * distance * distance);
   return x > 0.0F ? 1.0F - tail : tail;
 }

@@ -1,4 +1,8 @@
 // Each stage and its derivative against libtorch in float64, over the whole range of float32.
+#include "kernels/cpu/batch.h"
+#include "kernels/cpu/pointwise.h"
+#include "kernels/cpu/streaming.h"
+#include "kernels/ops/lowering.h"
 #include "tests/kernels/support.h"
 
 namespace fusebench::ops {
@@ -86,6 +90,28 @@ TEST_P(StagesTest, Float64KeepsItsPrecision) {
         << test.name;
   }
 }
+
+#ifdef __x86_64__
+TEST(StreamedBatches, HaveTheSameValuesAndLeaveTheRestAlone) {
+  if (!__builtin_cpu_supports("avx")) GTEST_SKIP() << "no AVX";
+  at::manual_seed(1);
+  const Tensor unaligned = at::randn({(1 << 23) + 301}).slice(0, 1);
+  const Tensor output = at::full_like(unaligned, 7);
+  const epilogue::ForwardPass pass{epilogue::Dtype::Float32,
+                                   {1, 1, output.numel()},
+                                   unaligned.const_data_ptr(),
+                                   output.mutable_data_ptr(),
+                                   make_epilogue({{Op::Hardtanh, -1, 2}}, {}, {})};
+  const int64_t done = cpu::stream_batches(pass) * cpu::kBatch;
+  ASSERT_GT(done, 0);
+  EXPECT_TRUE(at::equal(output.slice(0, 0, done), at::hardtanh(unaligned.slice(0, 0, done), -1, 2)));
+  EXPECT_TRUE(output.slice(0, done).eq(7).all().item<bool>());
+
+  output.fill_(7);
+  cpu::run_pass(pass);
+  EXPECT_TRUE(at::equal(output, at::hardtanh(unaligned, -1, 2)));
+}
+#endif
 
 }  // namespace
 }  // namespace fusebench::ops
