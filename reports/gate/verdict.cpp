@@ -11,8 +11,9 @@ namespace fusebench::gate {
 namespace {
 
 constexpr double kFalseAlarmsPerGate = 0.005;
+constexpr double kDoubtOfSharedRise = 100;
 constexpr double kMissesPerCase = 0.01;
-constexpr double kMissesWithLostSpeedup = 0.001;  // to pass then is to blame the reference
+constexpr double kMissesWithLostSpeedup = 0.00001;  // to pass then is to blame the reference
 constexpr double kLikely = 0.05;  // the tail behind "would likely have failed" and "the reference moved"
 
 struct Decision {
@@ -62,7 +63,11 @@ Decision by_time(const Changes& changes, const Rule& rule) {
                                                             : "the reference shows no clear change";
   const double tail = false_alarm_tail(rule);
   const bool explains_the_loss = is_above(candidate, kLikely) && candidate.value > lost_speedup.value / 2;
-  if (is_above(candidate, tail) || (explains_the_loss && is_above(lost_speedup, tail))) {
+  // A rise that the reference shares is what a busy neighbour looks like. Where more runs can be had, it
+  // takes more of them.
+  const bool is_shared = rule.alternated && lost_speedup.value < candidate.value / 2;
+  if (is_above(candidate, is_shared ? tail / kDoubtOfSharedRise : tail) ||
+      (explains_the_loss && is_above(lost_speedup, tail))) {
     return {Verdict::regressed, fmt::format("the candidate is slower by more than {:g}%; {}",
                                             100 * rule.threshold, reference_note)};
   }

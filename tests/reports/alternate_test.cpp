@@ -57,6 +57,17 @@ TEST(Alternate, ASlowSpellIsNoRegression) {
   EXPECT_EQ(bench.gate().outcome(), gate::Outcome::pass);
 }
 
+TEST(Alternate, ARiseThatTheReferenceSharesTakesMoreRunsToFail) {
+  const auto verdict = [](int slow_runs, double reference) {
+    Bench bench{.head_run = [&](int run) { return run <= slow_runs ? run_of(11.2, reference) : run_of(10); }};
+    return bench.gate().cases[0].verdict;
+  };
+  const int spell = gate::kMinRounds + gate::kConfirmingRounds;
+  EXPECT_EQ(verdict(spell, 20), gate::Verdict::regressed);
+  EXPECT_EQ(verdict(spell, 22.4), gate::Verdict::unchanged);
+  EXPECT_EQ(verdict(gate::kDefaultMaxRounds, 22.4), gate::Verdict::regressed);
+}
+
 TEST(Alternate, SeesThroughDriftThatDwarfsTheChange) {
   const auto verdict = [](double candidate, double reference) {
     const auto drift = [](int run) { return 1 + run % 3; };
