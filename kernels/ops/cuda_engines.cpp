@@ -31,7 +31,7 @@ const Gpu& gpu_of(const at::Tensor& tensor) {
       cuda::check(cudaDeviceGetAttribute(&value, which, tensor.get_device()), "reading a device attribute");
       return value;
     };
-    gpu = {tensor.get_device(), attribute(cudaDevAttrComputeCapabilityMajor),
+    gpu = {tensor.device().index(), attribute(cudaDevAttrComputeCapabilityMajor),
            attribute(cudaDevAttrMultiProcessorCount)};
   }
   return gpu;
