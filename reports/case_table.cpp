@@ -32,8 +32,8 @@ std::string limit_cell(const CaseResult& result) {
   std::string share = fmt::format("{:.0f}%", 100 * result.limit->share);
   if (!result.achieved) return share;
   return result.limit->bound == "compute"
-             ? fmt::format("{} ({:.3g} TFLOP/s)", share, result.achieved->tflop_per_s)
-             : fmt::format("{} ({:.0f} GB/s)", share, result.achieved->gb_per_s);
+             ? fmt::format("{} ({} TFLOP/s)", share, format_rate(result.achieved->tflop_per_s))
+             : fmt::format("{} ({} GB/s)", share, format_rate(result.achieved->gb_per_s));
 }
 
 Row case_row(const CaseResult& result) {
@@ -60,6 +60,10 @@ std::string finding_line(const CaseResult& result, std::string_view kind, const 
 std::string format_ms(double ms) {
   const double decimals = ms > 0 ? std::clamp(3 - std::floor(std::log10(ms)), 0.0, 6.0) : 0;
   return fmt::format("{:.{}f}", ms, static_cast<int>(decimals));
+}
+
+std::string format_rate(double rate) {
+  return rate < 100 ? fmt::format("{:.3g}", rate) : fmt::format("{:.0f}", rate);
 }
 
 std::string format_speedup(double speedup) { return fmt::format("{:.2f}x", speedup); }

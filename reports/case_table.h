@@ -10,6 +10,7 @@
 namespace fusebench {
 
 std::string format_ms(double ms);  // four significant digits
+std::string format_rate(double rate);
 std::string format_speedup(double speedup);
 std::string format_interval(const Speedup& speedup);
 std::string format_error(double error);

@@ -67,8 +67,8 @@ std::string draw_roofline(const std::string& name, const Roofline& data) {
   const double matrix = data.matrix_rates.empty() ? 0 : median(data.matrix_rates);
   if (copy > 0 && matrix > 0) extent.push_back({matrix / copy, matrix});
   std::string title = "Roofline: " + name;
-  if (copy > 0) title += fmt::format("; copy {:.0f} GB/s", copy * 1e3);
-  if (matrix > 0) title += fmt::format("; matrix {:.3g} TFLOP/s", matrix);
+  if (copy > 0) title += fmt::format("; copy {} GB/s", format_rate(copy * 1e3));
+  if (matrix > 0) title += fmt::format("; matrix {} TFLOP/s", format_rate(matrix));
   Plane plane(extent, title, "operations per byte moved", "TFLOP/s");
   const auto roof = [&](Point from, Point to) {
     plane.svg.polyline({plane.pixel(from), plane.pixel(to)}, kInk);
@@ -78,7 +78,7 @@ std::string draw_roofline(const std::string& name, const Roofline& data) {
                                      : matrix / copy;
   for (const Mark& mark : data.marks) {
     plane.svg.dot(plane.pixel(mark.at), plane.palette.colour(mark.result->candidate),
-                  fmt::format("{}: {:.3g} TFLOP/s", mark.result->id, mark.at.y));
+                  fmt::format("{}: {} TFLOP/s", mark.result->id, format_rate(mark.at.y)));
   }
   if (copy > 0) {
     const double foot = std::max(plane.x.low, plane.y.low / copy);

@@ -30,6 +30,18 @@ TEST(Tables, ARowHoldsTheFigures) {
                           "2.5e-07", "1.6e-06", "125% (0.25 TFLOP/s)", "", "ok"));
 }
 
+TEST(Tables, ARateKeepsItsDigitsWhateverItsSize) {
+  const auto cell = [](const std::string& bound, double rate) {
+    CaseResult result = exact_case("m", 2);
+    result.limit = {.share = 0.5, .bound = bound};
+    result.achieved = {.gb_per_s = rate, .tflop_per_s = rate};
+    return case_section({result}).table.rows[0].cells[7];
+  };
+  EXPECT_EQ(cell("memory", 0.217), "50% (0.217 GB/s)");
+  EXPECT_EQ(cell("memory", 3045.2), "50% (3045 GB/s)");
+  EXPECT_EQ(cell("compute", 1450), "50% (1450 TFLOP/s)");
+}
+
 TEST(Tables, AFailedCaseShowsItsFindingAndNoSpeedup) {
   CaseResult result = failed_case("m", Status::wrong, "off by one");
   result.findings[0].replay = "bench_all --seed=1";
