@@ -26,6 +26,9 @@ std::string resemblance(const Slice& slice, Precision declared) {
   const int declared_bits = declared == Precision::fp32 ? 24 : declared == Precision::bf16 ? 8 : 11;
   const at::Tensor error = finite_part(slice.candidate.sub(slice.oracle));
   const double size = length_of(error);
+  const double oracle_size = length_of(finite_part(slice.oracle));
+  // Where rounding would leave nothing of the answer, any wrong answer resembles it.
+  if (size > oracle_size / 2) return "";
   std::string nearest;
   double least_ratio = 3.5;  // truncation is about 2.7 times worse than rounding
   for (const auto& [bits, name] : {std::pair{11, "TF32 or FP16"}, {8, "BF16"}, {4, "FP8"}}) {
@@ -35,7 +38,7 @@ std::string resemblance(const Slice& slice, Precision declared) {
     };
     const at::Tensor rounding = error_from(Perturbation::round);
     const double from_operands = length_of(rounding);
-    const double from_result = 0.42 * std::ldexp(length_of(finite_part(slice.oracle)), -bits);
+    const double from_result = 0.42 * std::ldexp(oracle_size, -bits);
     // Between the two, since it is unknown whether the result was rounded as well.
     const double low = from_operands > 0 ? from_operands : from_result;
     const double ratio = std::max({1.5 * low / size, size / std::hypot(from_operands, from_result), 1.0});

@@ -77,6 +77,13 @@ TEST_P(AVerdict, NamesAPrecisionOnlyOnEvidence) {
               testing::ContainsRegex("own: [^;]*looks like TF32"));
 }
 
+TEST_P(AVerdict, NamesNoPrecisionForAnAnswerThatIsAllError) {
+  const Kernel softmax = [](const Tensors& t) { return t[0].softmax(1); };
+  const Kernel constant = [](const Tensors& t) { return t[0].new_full(t[0].sizes(), 0x1p-10); };
+  EXPECT_THAT(describe(verdict_on(given(softmax, constant), {.checks = {"large", "boundary"}}).findings),
+              testing::AllOf(HasSubstr("large: "), testing::Not(HasSubstr("significant bits"))));
+}
+
 TEST_P(AVerdict, IsReplayedByItsCheckAlone) {
   const Subject subject = for_hardtanh([](const Tensors& t) { return t[0].clamp_max(1); });
   const Verdict whole = verdict_on(subject, {.seed = 7});
