@@ -1,5 +1,7 @@
 #include "kernels/ops/lowering.h"
 
+#include <torch/version.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -9,14 +11,24 @@
 namespace fusebench::ops {
 namespace {
 
+// From 2.14 on, libtorch's clamp has no gradient at its bounds, like hardtanh.
+Op as_in_this_torch(Op op) {
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 14
+  if (op == Op::Clamp) return Op::Hardtanh;
+  if (op == Op::ClampedHardswish) return Op::Hardswish;
+#endif
+  return op;
+}
+
 epilogue::Chain<double> make_chain(std::span<const Stage> stages) {
   epilogue::Chain<double> chain;
   for (const Stage& stage : stages) {
     // A NaN bound makes every result NaN, which the CPU's comparisons would miss.
     const bool bounds = stage.op == Op::Clamp || stage.op == Op::Hardtanh || stage.op == Op::Minimum;
     const bool poisoned = bounds && (std::isnan(stage.a) || std::isnan(stage.b));
-    chain.steps[chain.size++] = poisoned ? epilogue::Step<double>{Op::Add, NAN, 0}
-                                         : epilogue::Step<double>{stage.op, stage.a, stage.b};
+    chain.steps[chain.size++] = poisoned
+                                    ? epilogue::Step<double>{Op::Add, NAN, 0}
+                                    : epilogue::Step<double>{as_in_this_torch(stage.op), stage.a, stage.b};
   }
   return chain;
 }

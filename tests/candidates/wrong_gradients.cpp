@@ -14,6 +14,11 @@ at::Tensor ignores_upstream(Arguments t) {
   return with_hook(clamped(t[0]), [](const at::Tensor& g) { return g.new_ones(g.sizes()); });
 }
 
+at::Tensor gradient_at_zero(Arguments t) {
+  const at::Tensor y = at::linear(t[0], t[1], t[2]);
+  return y.masked_fill(y < 0, 0) / 2;
+}
+
 at::Tensor forgets_divisor(Arguments t) {
   return with_hook(dense_layer(t), [](const at::Tensor& g) { return g * 2; });
 }
@@ -42,13 +47,12 @@ Specimens wrong_gradients() {
   Specimens specimens{
       {kHardtanh, "no_gradient", "gradient", "has no backward pass",
        [](Arguments t) { return clamped(t[0].detach()); }, "missing"},
-      {kHardtanh, "gradient_at_bounds", "gradient", "has gradient 1 at the bounds, as `clamp` does",
-       [](Arguments t) { return t[0].clamp(-1, 1); }, "ties"},
+      {kHardtanh, "gradient_at_bounds", "gradient", "has gradient 1 at the bounds",
+       [](Arguments t) { return t[0].masked_fill(t[0] < -1, -1).masked_fill(t[0] > 1, 1); }, "ties"},
       {kHardtanh, "ignores_upstream", "gradient", "takes the upstream gradient to be 1", ignores_upstream},
       {kLinear, "no_bias_gradient", "gradient", "has no gradient for the bias",
        [](Arguments t) { return linear_relu_divide(t[0], t[1], t[2].detach()); }, "gradient of bias"},
-      {kLinear, "gradient_at_zero", "gradient", "has gradient 1 at ReLU's kink",
-       [](Arguments t) { return at::linear(t[0], t[1], t[2]).clamp_min(0) / 2; }, "ties"},
+      {kLinear, "gradient_at_zero", "gradient", "has gradient 1 at ReLU's kink", gradient_at_zero, "ties"},
       {kLinear, "forgets_divisor", "gradient", "does not halve the gradient", forgets_divisor},
       {kLinear, "tf32_backward", "gradient", "rounds the gradient to TF32", tf32_backward, "TF32",
        Precision::fp32},

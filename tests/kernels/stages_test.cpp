@@ -38,7 +38,7 @@ const StageCase kStageCases[] = {
      [](const Tensor& x) { return x * at::sigmoid(std::sqrt(8 / M_PI) * (x + 0.044715 * x.pow(3))); }},
     {"elu",
      {Op::Elu, 1.5, 0.75},
-     [](const Tensor& x) { return 0.75 * at::where(x > 0, x, 1.5 * at::expm1(x.clamp_max(0))); }},
+     [](const Tensor& x) { return 0.75 * at::where(x > 0, x, 1.5 * at::expm1(at::where(x > 0, 0, x))); }},
     {"hardsigmoid", {Op::Hardsigmoid}, [](const Tensor& x) { return at::hardsigmoid(x); }},
     {"clamped_hardswish",
      {Op::ClampedHardswish},
