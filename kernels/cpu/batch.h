@@ -7,18 +7,22 @@ namespace fusebench::cpu {
 
 constexpr int kBatch = 256;
 constexpr int64_t kBatchesPerTask = 64;
+constexpr int64_t kPrefetchedBatches = 2;
 
 template <class T>
 struct alignas(64) Batch {
   T at[kBatch];
 };
 
+// A Xeon's core gets more from memory by asking ahead than by storing past the caches.
+bool prefers_prefetching();
+
 // `parameter` is read only by stages that need it. `input` and `output` point at kBatch values, which may
-// be the same ones.
+// be the same ones. With `prefetch`, both must have kPrefetchedBatches more behind those.
 void apply(const epilogue::Chain<float>& chain, const float* input, const Batch<float>& parameter,
-           float* output);
+           float* output, bool prefetch = false);
 void apply(const epilogue::Chain<double>& chain, const double* input, const Batch<double>& parameter,
-           double* output);
+           double* output, bool prefetch = false);
 
 // Turns the upstream gradient into the gradients by the input, in place, and by the parameter.
 void differentiate(const epilogue::Derivative<float>& derivative, Batch<float>& saved,

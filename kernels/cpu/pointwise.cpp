@@ -92,23 +92,30 @@ void forward(const epilogue::ForwardPass& pass) {
   const PerChannel<Real> biases(pass.extent, [&](int64_t c) { return channel.bias_of<T>(c); });
   const PerChannel<Real> parameters(pass.extent, [&](int64_t c) { return channel.parameter_of<T>(c); });
   const int64_t elements = pass.extent.elements();
-  const int64_t streamed = stream_batches(pass);
+  const bool prefetch = prefers_prefetching();
+  const int64_t streamed = prefetch ? 0 : stream_batches(pass);
   at::parallel_for(streamed, ceil_div(elements, kBatch), kBatchesPerTask, [&](int64_t begin, int64_t end) {
     Batch<Real> values{};
+    Batch<Real> bias{};
     Batch<Real> parameter{};
+    int64_t same_channel_until = 0;
     for (int64_t first = begin * kBatch; first < end * kBatch; first += kBatch) {
       const int64_t count = std::min<int64_t>(kBatch, elements - first);
       const T* input = static_cast<const T*>(pass.input) + first;
       T* output = static_cast<T*>(pass.output) + first;
       if constexpr (std::is_same_v<T, Real>) {
         if (channel.empty() && count == kBatch) {
-          apply(chain, input, parameter, output);
+          apply(chain, input, parameter, output,
+                prefetch && first + (kPrefetchedBatches + 1) * kBatch <= elements);
           continue;
         }
       }
-      biases.spread(first, count, values);
-      if (channel.parameter != nullptr) parameters.spread(first, count, parameter);
-      for (int64_t i = 0; i < count; ++i) values.at[i] += static_cast<Real>(input[i]);
+      if (first + count > same_channel_until) {
+        biases.spread(first, count, bias);
+        if (channel.parameter != nullptr) parameters.spread(first, count, parameter);
+        same_channel_until = (first / pass.extent.inner + 1) * pass.extent.inner;
+      }
+      for (int64_t i = 0; i < count; ++i) values.at[i] = bias.at[i] + static_cast<Real>(input[i]);
       apply(chain, values.at, parameter, values.at);
       std::copy_n(values.at, count, output);
     }

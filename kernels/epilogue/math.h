@@ -129,19 +129,28 @@ FUSEBENCH_INLINE float log1p(float x) {
 FUSEBENCH_INLINE double log1p(double x) { return std::log1p(x); }
 
 FUSEBENCH_INLINE float tanh(float x) {
+#ifdef __CUDA_ARCH__
   const float square = x * x;
   const float series =
       polynomial(square, -0.333332986F, 0.133319244F, -0.0537837967F, 0.0207958445F, -0.00589499297F);
   const float near_zero = series * square * x + x;
-#ifdef __CUDA_ARCH__
   // Where the argument's rounding is large the exponential no longer matters, so the bare instruction does.
   float growth = std::fabs(x) * (2 * kLog2E);
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(growth));
-#else
-  const float growth = exp(2.0F * at_most(std::fabs(x), 10.0F));
-#endif
   const float far = std::copysign(multiply_add(reciprocal(growth + 1.0F), -2.0F, 1.0F), x);
   return square < 0.36F ? near_zero : far;
+#else
+  // m / (m + 2) for m = e^(2|x|) - 1 cancels nowhere, so one series serves the whole range.
+  constexpr float kShift = 12582912.0F + 127;  // as in exp
+  const float twice = 2.0F * at_most(std::fabs(x), 10.0F);
+  const float shifted = twice * kLog2E + kShift;
+  const float power = shifted - kShift;
+  const float rest = (twice - power * 0.693359375F) + power * 2.12194440e-4F;
+  const float series = polynomial(rest, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  const auto scale = __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, shifted) << 23U);
+  const float m = (series * (rest * rest) + rest) * scale + (scale - 1.0F);
+  return std::copysign(m / (m + 2.0F), x);
+#endif
 }
 FUSEBENCH_INLINE double tanh(double x) { return std::tanh(x); }
 

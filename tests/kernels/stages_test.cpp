@@ -91,6 +91,19 @@ TEST_P(StagesTest, Float64KeepsItsPrecision) {
   }
 }
 
+TEST(PrefetchedBatches, HaveTheSameValues) {
+  at::manual_seed(1);
+  const Tensor x = at::randn({(cpu::kPrefetchedBatches + 1) * cpu::kBatch});
+  for (const StageCase& test : kStageCases) {
+    const auto chain = make_epilogue({test.stage, {Op::Add, 1}}, {}, {}).chain.to<float>();
+    const Tensor plain = at::zeros_like(x);
+    const Tensor prefetched = at::zeros_like(x);
+    cpu::apply(chain, x.const_data_ptr<float>(), {}, plain.mutable_data_ptr<float>());
+    cpu::apply(chain, x.const_data_ptr<float>(), {}, prefetched.mutable_data_ptr<float>(), /*prefetch=*/true);
+    EXPECT_TRUE(prefetched.equal(plain)) << test.name;
+  }
+}
+
 #ifdef __x86_64__
 TEST(StreamedBatches, HaveTheSameValuesAndLeaveTheRestAlone) {
   if (!__builtin_cpu_supports("avx")) GTEST_SKIP() << "no AVX";
