@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <torch/version.h>
 
@@ -115,6 +116,12 @@ int64_t bytes_left([[maybe_unused]] c10::Device device) {
   }
 #endif
   return static_cast<int64_t>(std::min(host_bytes_left(), 0x1p62));
+}
+
+void keep_freed_memory_if_ample(double bytes_needed) {
+  if (4 * bytes_needed > host_bytes_left()) return;
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
 }
 
 void require_memory(c10::Device device, double bytes) {

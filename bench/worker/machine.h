@@ -22,4 +22,7 @@ int64_t bytes_left(c10::Device device);
 // Throws check::Uncheckable, with both figures, if the device has fewer bytes left.
 void require_memory(c10::Device device, double bytes);
 
+// Spares the checks of a CPU case their page faults, if it is so small that a fragmented heap does no harm.
+void keep_freed_memory_if_ample(double bytes_needed);
+
 }  // namespace fusebench::worker

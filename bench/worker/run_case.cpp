@@ -104,7 +104,9 @@ class Trial {
                                               .checks = options_.checks,
                                               .available_bytes = bytes_left(subject_.device),
                                               .on_step = announce});
-    require_memory(subject_.device, static_cast<double>(checker_->bytes_needed()));
+    const auto bytes = static_cast<double>(checker_->bytes_needed());
+    require_memory(subject_.device, bytes);
+    if (subject_.device.is_cpu()) keep_freed_memory_if_ample(bytes);
   }
 
   void time() {
