@@ -43,6 +43,19 @@ class Swap(torch.overrides.TorchFunctionMode):
 
 Swap().__enter__()
 """
+LONG_SUMS = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x, y):
+        return x @ y
+
+def get_inputs():
+    return [torch.rand(4, 1 << 15), torch.rand(1 << 15, 4)]
+
+def get_init_inputs():
+    return []
+"""
 SMALL = ["--problem=problem.py", "--device=cpu", "--set=batch=32"]
 
 
@@ -71,6 +84,16 @@ class PythonFiles(FilesTest):
         self.assertEqual(
             (again["model"], again["candidate"], again["status"]), ("probl%E8me", "caf%E8", "wrong")
         )
+
+    def test_the_budget_is_the_same_whether_or_not_the_case_is_timed(self):
+        self.write("sums.py", LONG_SUMS)
+        self.write("off.py", LONG_SUMS.replace("class Model", "class ModelNew").replace("@ y", "@ y * 1.001"))
+        flags = ["--problem=sums.py", "--device=cpu", "--candidate=off.py", "--checks=own"]
+        timed, untimed = (
+            self.call(*flags, *more).cases["off"]["findings"][0]["message"] for more in ([], ["--check-only"])
+        )
+        self.assertRegex(timed, r"fp32 allows [0-9]")
+        self.assertEqual(timed, untimed)
 
     def test_set_sweeps_a_float_together_with_a_shape(self):
         source = PROBLEM.replace("torch.rand(batch, width)", "torch.rand(shape)").replace("0.5]", "scale]")
