@@ -119,7 +119,7 @@ WorkerRun Workers::run(const CaseSpec& spec, RunKind kind) {
   const WorkerEnd end = ask(kind == RunKind::repetition ? its_own.emplace(command(python)) : launcher(python),
                             flags, {options_.timeout_seconds, options_.compile_timeout_seconds});
   try {
-    WorkerRun run{.result = result_of(end, spec, options_.require)};
+    WorkerRun run{.result = result_of(end, spec, options_.required_of(spec.candidate))};
     if (!end.control.empty()) {
       run.control.before = parse_control(end.control);
       share_control(spec, run);
@@ -129,7 +129,7 @@ WorkerRun Workers::run(const CaseSpec& spec, RunKind kind) {
     return run;
   } catch (const std::exception& error) {
     const WorkerEnd garbled{.refusal = std::string("the worker's result cannot be read: ") + error.what()};
-    return {.result = result_of(garbled, spec, options_.require)};
+    return {.result = result_of(garbled, spec, options_.required_of(spec.candidate))};
   }
 }
 

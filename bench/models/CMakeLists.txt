@@ -1,7 +1,7 @@
 add_library(fusebench_models OBJECT
-  builtins.cpp composed.cpp convolution_models.cpp families.cpp linear_models.cpp model.cpp pointwise_models.cpp
-  registry.cpp)
+  builtins.cpp composed.cpp convolution_models.cpp families.cpp library_candidates.cpp linear_models.cpp model.cpp
+  network_layers.cpp pointwise_models.cpp registry.cpp)
 fusebench_target(fusebench_models)
 target_link_libraries(fusebench_models PUBLIC fusebench_torch fusebench_ops PRIVATE fmt::fmt-header-only)
 # Parsing libtorch's headers is most of the cost of each file.
-set_target_properties(fusebench_models PROPERTIES UNITY_BUILD ON)
+set_target_properties(fusebench_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -20,6 +20,7 @@ void register_builtins(Registry& registry) {
   register_pointwise_models(registry);
   register_linear_models(registry);
   register_convolution_models(registry);
+  register_network_layers(registry);
 }
 
 }  // namespace fusebench

@@ -10,5 +10,6 @@ void add_builtin(Registry& registry, const Model& model);
 void register_pointwise_models(Registry& registry);
 void register_linear_models(Registry& registry);
 void register_convolution_models(Registry& registry);
+void register_network_layers(Registry& registry);
 
 }  // namespace fusebench

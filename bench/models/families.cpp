@@ -15,11 +15,9 @@ double product(const std::vector<int64_t>& sizes) {
   return result;
 }
 
-Sizes named(const PointwiseSizes& s) { return {{"batch", s.batch}, {"features", s.features}}; }
+using fusebench::named;
 
-Sizes named(const LinearSizes& s) {
-  return {{"batch", s.batch}, {"in_features", s.in_features}, {"out_features", s.out_features}};
-}
+Sizes named(const PointwiseSizes& s) { return {{"batch", s.batch}, {"features", s.features}}; }
 
 Sizes named(const ConvolutionSizes& s) {
   return {{"batch", s.batch},
@@ -79,43 +77,80 @@ Problem linear_problem(const Linear& descriptor, const Sizes& sizes) {
   return assemble(sizes, std::move(arguments), product({batch, out}), product({batch, in, out}));
 }
 
-double output_extent(const Convolution& descriptor, const Sizes& sizes, const std::string& name) {
+struct ConvolutionLayer {
+  std::string model;
+  Window window;
+  std::optional<Upsampling> upsampling;
+  Parameter parameter = Parameter::none;
+};
+
+double output_extent(const ConvolutionLayer& layer, const Sizes& sizes, const std::string& name) {
   const int64_t extent = sizes.at(name);
-  if (const auto& up = descriptor.upsampling) {
+  const Window& window = layer.window;
+  if (const auto& up = layer.upsampling) {
     return product({extent - 1, up->stride}) +
-           static_cast<double>(descriptor.kernel - 2 * up->padding + up->output_padding);
+           static_cast<double>(window.kernel - 2 * up->padding + up->output_padding);
   }
-  if (extent < descriptor.kernel) {
-    throw std::invalid_argument(fmt::format("{}: {} is {}, less than the kernel's {}", descriptor.name, name,
-                                            extent, descriptor.kernel));
+  const double room = static_cast<double>(extent - window.kernel) + product({2, window.padding});
+  if (room < 0) {
+    throw std::invalid_argument(fmt::format("{}: {} is {}, less than the kernel's {}{}", layer.model, name,
+                                            extent, window.kernel,
+                                            window.padding > 0 ? " even if padded" : ""));
   }
-  return static_cast<double>(extent - descriptor.kernel + 1);
+  return std::floor(room / static_cast<double>(window.stride)) + 1;
 }
 
-Problem convolution_problem(const Convolution& descriptor, const Sizes& sizes) {
+Problem layer_problem(const ConvolutionLayer& layer, const Sizes& sizes) {
   const int64_t batch = sizes.at("batch");
   const int64_t in = sizes.at("in_channels");
   const int64_t out = sizes.at("out_channels");
   const int64_t height = sizes.at("height");
   const int64_t width = sizes.at("width");
-  const int64_t kernel = descriptor.kernel;
-  const bool transposed = descriptor.upsampling.has_value();
+  const int64_t kernel = layer.window.kernel;
+  const bool transposed = layer.upsampling.has_value();
 
   const std::vector weight{transposed ? in : out, transposed ? out : in, kernel, kernel};
   const double fan_in = product({weight[1], kernel, kernel});  // as PyTorch takes it, transposed or not
   std::vector<TensorSpec> arguments{{"x", {batch, in, height, width}},
                                     initialised("weight", weight, fan_in),
                                     initialised("bias", {out}, fan_in)};
-  append(arguments, descriptor.parameter, {out, 1, 1}, 0);
+  arguments[0].channels_last = arguments[1].channels_last = layer.window.channels_last;
+  append(arguments, layer.parameter, {out, 1, 1}, 0);
 
-  const double pixels =
-      output_extent(descriptor, sizes, "height") * output_extent(descriptor, sizes, "width");
+  const double pixels = output_extent(layer, sizes, "height") * output_extent(layer, sizes, "width");
   const double positions = transposed ? product({height, width}) : pixels;
   return assemble(sizes, std::move(arguments), product({batch, out}) * pixels,
                   static_cast<double>(batch) * positions * product(weight));
 }
 
+Problem convolution_problem(const Convolution& descriptor, const Sizes& sizes) {
+  return layer_problem(
+      {descriptor.name, {.kernel = descriptor.kernel}, descriptor.upsampling, descriptor.parameter}, sizes);
+}
+
 }  // namespace
+
+Sizes named(const LinearSizes& sizes) {
+  return {{"batch", sizes.batch}, {"in_features", sizes.in_features}, {"out_features", sizes.out_features}};
+}
+
+Sizes named(const ConvolutionSizes& sizes, const Window& window) {
+  Sizes all = named(sizes);
+  all.insert({{"kernel", window.kernel},
+              {"stride", window.stride},
+              {"padding", window.padding},
+              {"channels_last", window.channels_last ? 1 : 0}});
+  return all;
+}
+
+Problem windowed_convolution_problem(const std::string& model, const Sizes& sizes) {
+  const int64_t channels_last = sizes.at("channels_last");
+  if (channels_last > 1)
+    throw std::invalid_argument(
+        fmt::format("{}: channels_last is {}, but must be 0 or 1", model, channels_last));
+  return layer_problem(
+      {model, {sizes.at("kernel"), sizes.at("stride"), sizes.at("padding"), channels_last == 1}}, sizes);
+}
 
 Model pointwise_model(const Pointwise& descriptor) {
   return describe(descriptor, Precision::fp32, pointwise_problem);

@@ -78,6 +78,18 @@ struct Convolution {
   ConvolutionSizes ragged{3, 19, 21, 37, 27};
 };
 
+// The geometry and layout of an ordinary convolution, for a model whose shapes differ in them.
+struct Window {
+  int64_t kernel = 3, stride = 1, padding = 0;
+  bool channels_last = false;  // of x and the weight
+};
+
+Sizes named(const LinearSizes& sizes);
+Sizes named(const ConvolutionSizes& sizes, const Window& window);
+
+// For sizes that include a window's. The arguments are x, weight and bias.
+Problem windowed_convolution_problem(const std::string& model, const Sizes& sizes);
+
 Model pointwise_model(const Pointwise& descriptor);
 Model linear_model(const Linear& descriptor);
 Model convolution_model(const Convolution& descriptor);

@@ -11,6 +11,15 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kPrecisionNames{"fp32", "tf32", "fp16", "bf16"};
 
+// Where the model itself uses zero, as for a padding, zero makes sense.
+int64_t least_value(const Model& model, const std::string& size) {
+  int64_t least = 1;
+  for (const Shape& shape : model.shapes) {
+    if (shape.sizes.contains(size)) least = std::min(least, shape.sizes.at(size));
+  }
+  return least;
+}
+
 }  // namespace
 
 std::string_view name_of(Precision precision) { return kPrecisionNames.at(static_cast<size_t>(precision)); }
@@ -45,8 +54,7 @@ Problem make_problem(const Model& model, const std::string& shape, const Sizes& 
       for (const auto& size : sizes) known += " " + size.first;
       throw std::invalid_argument(fmt::format("{} has no size '{}'; it has:{}", model.name, name, known));
     }
-    // Where the model itself uses zero, as for a padding, zero makes sense.
-    const int64_t least = std::min<int64_t>(1, sizes[name]);
+    const int64_t least = least_value(model, name);
     if (value < least) {
       throw std::invalid_argument(
           fmt::format("{}: {} is {}, but must be at least {}", model.name, name, value, least));

@@ -26,6 +26,7 @@ using Sizes = std::map<std::string, int64_t>;
 struct Shape {
   std::string name;  // "documented", "small" or "ragged"
   Sizes sizes;
+  std::string group;  // optional: a name under which --shapes takes several at once
 };
 
 // Inputs change with every trial and every timed call. Parameters, which include buffers, are a model's
@@ -59,7 +60,8 @@ struct TensorSpec {
   at::Tensor value;
   // What the checker may give it, where that cannot be told from its values and the reference's refusals.
   std::optional<Range> range;
-  bool fixed = false;  // no other values than its own
+  bool fixed = false;          // no other values than its own
+  bool channels_last = false;  // for four `sizes`; otherwise a drawn tensor is contiguous
 
   at::IntArrayRef shape() const { return value.defined() ? value.sizes() : at::IntArrayRef(sizes); }
   bool is_floating() const { return !value.defined() || value.is_floating_point(); }
@@ -103,6 +105,12 @@ struct Model {
       oracle;  // optional: for float64 tensors, where the reference refuses them
 };
 
+// A function that is close to a model's, such as an approximation of it.
+struct Variant {
+  std::string difference;  // for the report
+  Forward reference;
+};
+
 struct Candidate {
   std::string model;
   std::string name;
@@ -114,6 +122,12 @@ struct Candidate {
   std::function<void()> undo_changes = [] {};
   bool needs_own_engines = false;     // it calls fusebench's ops, which have no CUDA code without nvcc
   std::function<std::string()> plan;  // optional: describes this thread's latest call
+
+  // For built-in candidates. One without gradients has no backward cases.
+  bool has_gradients = true;
+  // What it is known to compute on a device in the model's place. It is checked against that, and still timed
+  // against the model's reference.
+  std::function<std::optional<Variant>(c10::DeviceType)> variant;
 };
 
 // The model's shape of that name, or null.

@@ -31,6 +31,9 @@ class Registry {
 // Has the signature of a plug-in's entry point.
 void register_builtins(Registry& registry);
 
+// The candidates `library`: libtorch's own fused call, for the built-in models that have one.
+void register_library_candidates(Registry& registry);
+
 // The candidate `reference`: the model's reference itself, whose speedup shows the timer's bias.
 Candidate reference_candidate(const Model& model);
 

@@ -33,7 +33,7 @@ class Declared {
     if (flag_.replay == Replay::no) return;
     for (const std::string& value : values_) {
       const bool is_name = value == kTorchCompile || (value == kFused && !std::filesystem::exists(value)) ||
-                           (value == kReference && options.problem.empty());
+                           ((value == kReference || value == kLibrary) && options.problem.empty());
       const bool is_path = flag_.replay == Replay::as_path && !is_name;
       options.replayed_flags.push_back(
           flag_.name + "=" +
@@ -72,9 +72,10 @@ void check_combination(const Options& options) {
     throw std::invalid_argument("--problem replaces the C++ models, so it cannot be combined with --plugin");
   }
   for (const std::string& candidate : options.candidates) {
-    if (options.problem.empty() && candidate != kTorchCompile && candidate != kReference) {
+    if (options.problem.empty() && candidate != kTorchCompile && candidate != kReference &&
+        candidate != kLibrary) {
       throw std::invalid_argument("--candidate=" + candidate +
-                                  " needs a --problem; only torch.compile and reference do not");
+                                  " needs a --problem; only torch.compile, reference and library do not");
     }
   }
   if (options.problem.empty() && !options.baseline.empty() && options.baseline != kTorchCompile) {

@@ -19,6 +19,7 @@ inline constexpr int kExitBadCall = 2;
 inline constexpr std::string_view kFused = "fused";
 inline constexpr std::string_view kTorchCompile = "torch.compile";
 inline constexpr std::string_view kReference = "reference";  // as a candidate, it shows the timer's bias
+inline constexpr std::string_view kLibrary = "library";      // libtorch's own fused call
 
 // How long one run samples.
 struct Budget {
@@ -84,6 +85,11 @@ struct Options {
 
   bool has_check(std::string_view name) const;
   bool has_candidate(std::string_view name) const;
+  bool adds_library() const { return problem.empty() && has_candidate(kLibrary); }
+  // The library is a yardstick, whose time is wanted even where it is not robust.
+  Grade required_of(std::string_view candidate) const {
+    return candidate == kLibrary && adds_library() ? Grade::correct : require;
+  }
   bool profiles() const { return profile || forbid_library_only; }
 };
 

@@ -60,6 +60,7 @@ void check_names(const Registry& registry, const Options& options) {
   for (const Model& model : registry.models()) {
     for (const Shape& shape : model.shapes) {
       shapes.insert(shape.name);
+      if (!shape.group.empty()) shapes.insert(shape.group);
       for (const auto& [name, value] : shape.sizes) sizes.insert(name);
     }
   }
@@ -75,8 +76,12 @@ Words shapes_for(const Model& model, const std::string& device, const Words& ask
     const std::string usual = device == "cuda" ? "documented" : "small";
     return {find_shape(model, usual) != nullptr || model.shapes.empty() ? usual : model.shapes.front().name};
   }
-  Words shapes = asked;
-  std::erase_if(shapes, [&](const std::string& name) { return find_shape(model, name) == nullptr; });
+  Words shapes;
+  for (const std::string& name : asked) {
+    for (const Shape& shape : model.shapes) {
+      if (shape.name == name || shape.group == name) add_once(shapes, shape.name);
+    }
+  }
   return shapes;
 }
 
@@ -101,15 +106,18 @@ Precision usual_precision(const Model& model, const CaseSpec& spec) {
   return precision == Precision::tf32 && why_not_on_gpu(precision) ? Precision::fp32 : precision;
 }
 
+bool takes(const Candidate& candidate, const CaseSpec& spec, const Model& model) {
+  return (candidate.has_gradients || spec.pass == "forward") &&
+         candidate.supports(device_of(spec).type(), precision_of(spec, model));
+}
+
 Words candidates_for(const CaseSpec& partial, const Registry& registry, size_t builtin_candidates) {
   Words names;
   for (size_t i = 0; i < registry.candidates().size(); ++i) {
     const Candidate& candidate = registry.candidates()[i];
     if (candidate.model != partial.model) continue;
-    if (i >= builtin_candidates ||
-        candidate.supports(device_of(partial).type(), precision_of(partial, registry.model(partial.model)))) {
+    if (i >= builtin_candidates || takes(candidate, partial, registry.model(partial.model)))
       names.push_back(candidate.name);
-    }
   }
   return names;
 }

@@ -10,10 +10,10 @@
 
 namespace fusebench::worker {
 
-// The cases come in an order that depends on the
-// flags and the registry alone. The first `builtin_candidates` of the registry have no case on a device that
-// they do not support; a user's candidate has one, so that it can be skipped in plain sight. Throws
-// std::invalid_argument for a shape or size that no model has, and for an absurd number of cases.
+// The cases come in an order that depends on the flags and the registry alone. The first `builtin_candidates`
+// of the registry have no case for a device or a pass that they do not support; a user's candidate has one,
+// so that it can be skipped in plain sight. Throws std::invalid_argument for a shape or size that no model
+// has, and for an absurd number of cases.
 std::vector<CaseSpec> plan_cases(const Registry& registry, size_t builtin_candidates, const Options& options);
 
 // What the model's drawn tensors and its candidates are told.

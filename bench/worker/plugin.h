@@ -7,7 +7,7 @@
 
 #include "bench/models/registry.h"
 
-#define FUSEBENCH_PLUGIN_API 2
+#define FUSEBENCH_PLUGIN_API 3
 
 #define FUSEBENCH_TEXT_(value) #value
 #define FUSEBENCH_TEXT(value) FUSEBENCH_TEXT_(value)

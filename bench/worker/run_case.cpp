@@ -99,8 +99,9 @@ class CaseRun {
   }
 
   bool meets_requirement() const {
+    const Grade required = options_.required_of(spec_.candidate);
     return std::ranges::none_of(checker_->verdict().findings,
-                                [&](const Finding& finding) { return finding.grade <= options_.require; });
+                                [&](const Finding& finding) { return finding.grade <= required; });
   }
 
   void send_result_so_far(bool is_wanted) {
@@ -122,6 +123,7 @@ class CaseRun {
     if (subject_.device.is_cuda() && why_not_on_gpu(Precision::tf32)) subject_.out_of_the_box = false;
     if (!spec_.baseline.empty()) subject_.baseline = host_.baseline(model);
     require_runnable(subject_);
+    adopt_variant(model);
     device_ = open_device(subject_.device);
     try {
       subject_.problem = make_problem(subject_.model, spec_.shape, sizes_among(spec_.set));
@@ -156,6 +158,19 @@ class CaseRun {
       const auto [flops, elements] = checker_->recorded_work();
       set_work(flops, least_bytes({.elements = elements}, subject_.precision));
     }
+  }
+
+  void adopt_variant(const Model& model) {
+    const Candidate& candidate = subject_.candidate;
+    const auto variant = candidate.variant ? candidate.variant(subject_.device.type()) : std::nullopt;
+    if (!variant) return;
+    if (!subject_.baseline) subject_.baseline = reference_candidate(model);
+    subject_.model.reference = [forward = variant->reference](const Problem&) { return forward; };
+    subject_.model.oracle = nullptr;
+    result_.notes.push_back(
+        {.check = "variant",
+         .message = variant->difference +
+                    "; its grade and both errors are against that, and its speedup over the model"});
   }
 
   void set_work(double flops, double bytes) {
@@ -315,7 +330,7 @@ CaseResult run_case(const CaseSpec& spec, const Registry& registry, const Option
   run.collect_verdict();
   result.status = Status::ok;
   if (stop) add_breakdown(result, stop->first, stop->second, run.at_stake());
-  apply_requirement(result, options.require);
+  apply_requirement(result, options.required_of(spec.candidate));
   host.end_case(result);
   if (result.status != Status::ok) result.runs.clear();
   return result;

@@ -42,6 +42,7 @@ Report serve(Options& options, const Host& host, Channel& channel, bool runs_fir
   // Never destroyed: plug-ins' and Python's functions in it may not outlive their runtimes.
   Registry& registry = *new Registry;
   if (options.problem.empty()) register_builtins(registry);
+  if (options.adds_library()) register_library_candidates(registry);
   const size_t builtin_candidates = registry.candidates().size();
   add_plugins(registry, options);
   if (options.has_candidate(kReference)) {

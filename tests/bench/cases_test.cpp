@@ -64,7 +64,7 @@ TEST_F(BenchAll, ShardsHoldEachCaseOnce) {
   const std::string flags = "--device=cpu --benchmark_list_tests --benchmark_filter=-linear";
   ASSERT_EQ(call(flags), 0);
   const auto all = lines_of(out_);
-  EXPECT_THAT(all, SizeIs(25));
+  EXPECT_THAT(all, SizeIs(26));
   std::string together;
   for (const char* shard : {"1/2", "2/2"}) {
     ASSERT_EQ(call(flags + " --shard=" + shard), 0);
@@ -108,6 +108,42 @@ TEST_F(BenchAll, ReportsTheEngineTheWorkAndThePeakMemory) {
 TEST_F(BenchAll, TheReferenceCanBeItsOwnCandidate) {
   ASSERT_EQ(call_twice("reference", "--device=cpu --candidate=reference"), 0) << err_;
   EXPECT_THAT(result("reference").runs, SizeIs(1));
+}
+
+TEST_F(BenchAll, LayersAreChosenByNameOrAllAtOnce) {
+  const std::string list = "--device=cpu --benchmark_list_tests ";
+  ASSERT_EQ(call(list + "--shapes=bert,resnet-56-nhwc"), 0) << err_;
+  EXPECT_EQ(out_, "linear_gelu/bert/cpu/fp32/fused\nconv_relu/resnet-56-nhwc/cpu/fp32/fused\n");
+  ASSERT_EQ(call(list + "--shapes=bert,layers"), 0) << err_;
+  EXPECT_THAT(lines_of(out_), SizeIs(6 + 2 * 7));
+}
+
+TEST_F(BenchAll, TheLibraryHasCasesOnRequestAndOnlyWhereItRuns) {
+  const std::string list = "--benchmark_list_tests --benchmark_filter=/library ";
+  EXPECT_EQ(call(list + "--device=cpu"), 2);
+  ASSERT_EQ(call(list + "--device=cpu --candidate=library --pass=forward,backward"), 0) << err_;
+  EXPECT_EQ(out_, "linear_gelu/small/cpu/fp32/library\n");
+
+  ASSERT_EQ(call("--device=cpu --shapes=ragged --candidate=library --benchmark_min_time=4x "
+                 "--benchmark_filter=/library"),
+            0)
+      << err_;
+  EXPECT_EQ(result("library").engine, "_addmm_activation");
+  EXPECT_THAT(result("library").runs, SizeIs(1));
+}
+
+TEST_F(BenchAll, TheLibraryIsTimedThoughItIsNotRobust) {
+  EXPECT_EQ(call_twice("library"), 1);
+  ASSERT_EQ(call_twice("library", "--device=cpu --candidate=library"), 0) << err_;
+  EXPECT_THAT(result("library").runs, SizeIs(1));
+  EXPECT_THAT(out_, HasSubstr("correct, not robust [nonfinite]"));
+}
+
+TEST_F(BenchAll, AVariantIsCheckedAsDeclaredAndTheReportSaysSo) {
+  ASSERT_EQ(call_twice("variant"), 0) << err_;
+  EXPECT_THAT(result("variant").runs, SizeIs(1));
+  EXPECT_THAT(result("variant").notes, Contains(Says("baseline", "differs from the reference")));
+  EXPECT_THAT(out_, HasSubstr("[variant] it triples"));
 }
 
 TEST_F(BenchAll, ACaseThatCannotRunIsSkippedWithTheReason) {

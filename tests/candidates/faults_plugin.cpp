@@ -164,11 +164,18 @@ FUSEBENCH_PLUGIN(registry) {
     hang();
   });
   add_after("chatty", [] { std::cout << "} not JSON\n"; });
-  add("thrice", [](const Tensors& arguments) { return Tensors{at::mul(arguments[0], 3)}; });
+  const Forward thrice = [](const Tensors& arguments) { return Tensors{at::mul(arguments[0], 3)}; };
+  add("thrice", thrice);
+  Candidate variant = registry.candidate("twice", "thrice");
+  variant.name = "variant";
+  variant.variant = [thrice](c10::DeviceType) { return Variant{"it triples", thrice}; };
+  registry.add(variant);
   add_after("forges", forge_a_result);
   add_after("scribbles", [] { write_to_channel("\2r{\3\2enot a number\3\2xno such case\3\2"); });
-  add("swallows_nan",
-      [](const Tensors& arguments) { return twice({arguments[0].nan_to_num(0, HUGE_VAL, -HUGE_VAL)}); });
+  for (const char* name : {"swallows_nan", "library"}) {
+    add(name,
+        [](const Tensors& arguments) { return twice({arguments[0].nan_to_num(0, HUGE_VAL, -HUGE_VAL)}); });
+  }
   add("crashes_on_strides", [](const Tensors& arguments) {
     if (!arguments[0].is_contiguous()) std::raise(SIGSEGV);
     return twice(arguments);

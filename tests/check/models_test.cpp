@@ -22,7 +22,7 @@ at::Tensor linear_scale_mish(const at::Tensor& x, const at::Tensor& weight, cons
 }
 
 TEST(Models, HaveTheirDocumentedWork) {
-  EXPECT_GE(builtins().models().size(), 38U);
+  EXPECT_GE(builtins().models().size(), 40U);
   EXPECT_NEAR(least_bytes(documented("hardtanh"), Precision::fp32), 12.9e9, 0.05e9);
   EXPECT_NEAR(documented("linear_relu_divide").flops, 137e9, 0.5e9);
   EXPECT_NEAR(documented("conv_transpose_subtract_tanh").flops, 275e9, 0.5e9);
@@ -46,8 +46,29 @@ TEST(Models, AreOneRegionEachAndTheSameAsTheirOps) {
         ArgumentSource(problem, at::kFloat).make(problem, {.inputs = Pattern{.kind = Pattern::normal}});
     const at::Tensor fused = ops::fuse(model.reference(problem))(arguments).at(0);
     EXPECT_THAT(ops::last_plan(), testing::MatchesRegex("fused [^\n]*")) << model.name;
+    if (model.name == "linear_gelu" || model.name == "conv_relu") continue;  // which are no ops
     EXPECT_TRUE(ops::bind(model.name)(arguments).equal(fused)) << model.name;
   }
+}
+
+TEST(Models, GiveEachLayerItsGeometryAndLayout) {
+  const Model& model = builtins().model("conv_relu");
+  for (const auto& [shape, layout] : {std::pair{"resnet-stem", at::MemoryFormat::Contiguous},
+                                      {"resnet-stem-nhwc", at::MemoryFormat::ChannelsLast}}) {
+    const Problem problem = make_problem(model, shape, {{"batch", 2}, {"width", 31}});
+    const Tensors arguments = ArgumentSource(problem, at::kFloat).make(problem, {});
+    const at::Tensor y = ops::fuse(model.reference(problem))(arguments).at(0);
+    EXPECT_THAT(y.sizes().vec(), testing::ElementsAre(2, 64, 112, 16));
+    EXPECT_EQ(problem.flops, 2 * y.numel() * 3 * 7 * 7);
+    for (const at::Tensor& tensor : {arguments[0], arguments[1], y})
+      EXPECT_TRUE(tensor.is_contiguous(layout));
+  }
+  EXPECT_FALSE(make_problem(model, "resnet-56-nhwc", {{"channels_last", 0}, {"padding", 0}})
+                   .arguments[0]
+                   .channels_last);
+  EXPECT_THROW(make_problem(model, "small", {{"channels_last", 2}}), std::invalid_argument);
+  EXPECT_THROW(make_problem(model, "small", {{"stride", 0}}), std::invalid_argument);
+  EXPECT_THROW(make_problem(model, "small", {{"kernel", 51}}), std::invalid_argument);
 }
 
 TEST(Models, AreInitialisedAsInPyTorch) {

@@ -1,5 +1,6 @@
 #include "bench/check/inputs/arguments.h"
 
+#include <c10/core/MemoryFormat.h>
 #include <c10/util/strides.h>
 
 #include <algorithm>
@@ -51,6 +52,13 @@ bool has_distinct_elements(const at::Tensor& value) {
     span += (value.size(dim) - 1) * value.stride(dim);
   }
   return true;
+}
+
+std::vector<int64_t> strides_for(const TensorSpec& spec) {
+  if (spec.value.defined() && has_distinct_elements(spec.value)) return spec.value.strides().vec();
+  if (spec.channels_last) return c10::get_channels_last_strides_2d(spec.shape());
+  const auto contiguous = c10::contiguous_strides(spec.shape());
+  return {contiguous.begin(), contiguous.end()};
 }
 
 // Moves every value to another place, and scales each column by a factor in [1/2, 1), which keeps signs.
@@ -196,10 +204,8 @@ Tensors ArgumentSource::make(const Problem& problem, const Recipe& recipe,
                              std::optional<c10::Device> device) const {
   Tensors arguments;
   for (const TensorSpec& spec : problem.arguments) {
-    const bool keeps_strides = spec.value.defined() && has_distinct_elements(spec.value);
-    const auto contiguous = c10::contiguous_strides(spec.shape());
     arguments.push_back(
-        guarded_empty(spec.shape(), keeps_strides ? spec.value.strides() : at::IntArrayRef(contiguous),
+        guarded_empty(spec.shape(), strides_for(spec),
                       at::TensorOptions(device.value_or(device_)).dtype(dtypes_[arguments.size()])));
   }
   refill(arguments, problem, recipe, Role::input);
