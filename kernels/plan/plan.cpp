@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 namespace fusebench::plan {
 namespace {
@@ -42,11 +43,17 @@ class Planner {
     Plan plan;
     for (const Group& group : groups_) {
       if (group.nodes.empty()) continue;
-      Step step = step_of(group.nodes);
+      const std::vector<size_t> nodes = options_.rest_is_compiled ? engine_part_of(group.nodes) : group.nodes;
+      for (const size_t node : group.nodes) {
+        if (std::ranges::count(nodes, node) == 0)
+          plan.steps.push_back(
+              {.nodes = {node}, .reason = "an engine writes one result, of the layer's type"});
+      }
+      Step step = step_of(nodes);
       if (step.reason.empty()) {
         plan.steps.push_back(std::move(step));
       } else {
-        for (const size_t node : group.nodes) plan.steps.push_back({.nodes = {node}, .reason = step.reason});
+        for (const size_t node : nodes) plan.steps.push_back({.nodes = {node}, .reason = step.reason});
       }
     }
     std::ranges::sort(plan.steps, {}, [](const Step& step) { return step.nodes.back(); });
@@ -174,6 +181,32 @@ class Planner {
       if (escapes) outputs.push_back(value), tail.outputs.push_back(refs[value]);
     }
     return {with_idioms(tail), operands, outputs};
+  }
+
+  // The members that the last of them needs, and that one.
+  [[nodiscard]] std::vector<size_t> needed_by_last(std::span<const size_t> nodes) const {
+    std::vector<size_t> needed{nodes.back()};
+    const auto is_needed = [&](size_t user) { return std::ranges::count(needed, user) > 0; };
+    for (size_t i = nodes.size() - 1; i-- > 0;) {
+      if (std::ranges::any_of(users_[node(nodes[i]).outputs[0]], is_needed))
+        needed.insert(needed.begin(), nodes[i]);
+    }
+    return needed;
+  }
+
+  // The layer with as much of its tail as an engine can run. More would cost a pass of ours, where a compiler
+  // joins those steps with what reads them, such as a float32 residual with its layer norm.
+  [[nodiscard]] std::vector<size_t> engine_part_of(const std::vector<size_t>& nodes) const {
+    if (node(nodes[0]).kind != Kind::Contract) return nodes;
+    for (size_t count = nodes.size(); count > 1; --count) {
+      std::vector<size_t> part = needed_by_last(std::span(nodes).first(count));
+      if (part[0] != nodes[0] || !is_within_limits(part)) continue;
+      const std::vector<ValueId> outputs = std::get<2>(tail_of(part));
+      if (outputs == std::vector{node(part.back()).outputs[0]} &&
+          result_of(part.back()).dtype == result_of(nodes[0]).dtype)
+        return part;
+    }
+    return {nodes[0]};
   }
 
   [[nodiscard]] Step step_of(const std::vector<size_t>& nodes) const {
