@@ -8,6 +8,9 @@ from typing import Any
 import torch
 from torch import fx
 
+from . import decompositions
+from .attention import drop_empty_masks
+from .channels_last import make_channels_last, pin_layouts
 from .rewriting import fuse_regions
 
 DEFAULTS = {"rest": "inductor", "engine": "auto"}
@@ -88,11 +91,21 @@ def with_inductor(
     from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 
     def compile_rewritten(graph: fx.GraphModule, *arguments: Any, **keywords: Any) -> Any:
+        # In training, each value that is saved for the backward pass would be copied back.
+        is_inference = keywords.get("is_inference", False)
+        if is_inference:
+            make_channels_last(graph.graph)
         rewrite(graph)
+        if is_inference:
+            pin_layouts(graph.graph)
         return compile_fx_inner(graph, *arguments, **keywords)
 
+    drop_empty_masks(module)
     patches = {"joint_custom_post_pass": save_what_is_compared} if torch.is_grad_enabled() else None
-    return compile_fx(module, list(examples), inner_compile=compile_rewritten, config_patches=patches)
+    table = None if torch.is_grad_enabled() else decompositions.for_inference()
+    return compile_fx(
+        module, list(examples), inner_compile=compile_rewritten, config_patches=patches, decompositions=table
+    )
 
 
 def with_eager(
