@@ -57,7 +57,9 @@ def masks_nothing(module: fx.GraphModule, mask: fx.Node, constants: set[fx.Node]
         if node in family:
             interpreter.env[node] = interpreter.run_node(node)
     values = interpreter.env[mask]
-    return not values.requires_grad and bool(values.all() if values.dtype == torch.bool else not values.any())
+    if values.requires_grad or values.is_meta:
+        return False
+    return bool(values.all()) if values.dtype == torch.bool else not values.any()
 
 
 def drop_empty_masks(module: fx.GraphModule) -> None:
