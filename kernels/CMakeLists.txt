@@ -7,8 +7,8 @@ target_link_libraries(fusebench_cpu PRIVATE fusebench_torch)
 target_compile_options(fusebench_cpu PRIVATE ${OpenMP_CXX_FLAGS} -fno-trapping-math -fno-math-errno)
 
 # Plain arithmetic, so that it is built and tested without CUDA too.
-add_library(fusebench_plans OBJECT cuda/kernel_names.cpp cuda/sm90_conv_plan.cpp epilogue/expression.cpp
-  epilogue/idioms.cpp plan/engines.cpp plan/region.cpp)
+add_library(fusebench_plans OBJECT cuda/kernel_names.cpp cuda/sm90_conv_plan.cpp cuda/sm90_product_layout.cpp
+  epilogue/expression.cpp epilogue/idioms.cpp plan/engines.cpp plan/product_costs.cpp plan/region.cpp)
 fusebench_target(fusebench_plans HOT)
 target_link_libraries(fusebench_plans PRIVATE fmt::fmt-header-only)
 target_compile_definitions(fusebench_plans PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
@@ -37,8 +37,8 @@ if(FUSEBENCH_HAS_CUDA)
   fusebench_target(fusebench_cuda HOT)
   target_compile_options(fusebench_cuda PRIVATE ${FUSEBENCH_PORTABLE_CUDA})
 
-  add_library(fusebench_sm90 OBJECT cuda/sm90_conv.cu cuda/sm90_gemm_direct.cu cuda/sm90_gemm_split.cu
-    cuda/sm90_tensor_map.cpp)
+  add_library(fusebench_sm90 OBJECT cuda/sm90_conv.cu cuda/sm90_gemm_split.cu cuda/sm90_pack.cu
+    cuda/sm90_product.cu cuda/sm90_tensor_map.cpp)
   fusebench_target(fusebench_sm90 HOT)
   target_link_libraries(fusebench_sm90 PRIVATE CUDA::cudart)
   target_compile_definitions(fusebench_sm90 PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
@@ -54,7 +54,7 @@ if(FUSEBENCH_HAS_CUDA)
 
   # The headers that NVRTC compiles from at run time.
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" cuda/*.cuh cuda/sm90_conv_plan.h
-    cuda/sm90_products.h cuda/tail_arguments.h epilogue/*.h)
+    cuda/sm90_product_plan.h cuda/sm90_products.h cuda/tail_arguments.h epilogue/*.h)
   list(JOIN headers "," names)
   list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${headers} cuda/embed_headers.cmake VERBATIM
@@ -64,7 +64,7 @@ if(FUSEBENCH_HAS_CUDA)
   target_link_libraries(fusebench_sm90 PRIVATE fmt::fmt-header-only)
   target_compile_definitions(fusebench_sm90 PRIVATE FUSEBENCH_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
 
-  add_to_ops(computing ops/cuda_engines.cpp)
+  add_to_ops(computing ops/cuda_engines.cpp ops/layer_shapes.cpp)
   target_sources(fusebench_ops PRIVATE $<TARGET_OBJECTS:fusebench_cuda> $<TARGET_OBJECTS:fusebench_sm90>)
   target_link_libraries(fusebench_ops PRIVATE ${CMAKE_DL_LIBS})
 else()

@@ -22,7 +22,21 @@ std::string word(Number number) {
   return std::to_string(static_cast<int>(number));
 }
 
-std::string stage_name(epilogue::Op op) { return fmt::format("stages::{}", traits(op).name); }
+// A chain's last stage may have a cheaper form, whose error the rounding of the products or of the result
+// hides.
+enum class Ending { Exact, AfterTf32, Coarse, CoarseEvenTanh };
+
+Ending ending_for(sm90::Products products) {
+  if (element_bytes(products) == 2) return Ending::Coarse;
+  return products == sm90::Products::Tf32 ? Ending::AfterTf32 : Ending::Exact;
+}
+
+std::string stage_name(epilogue::Op op, Ending ending) {
+  if (op == epilogue::Op::Gelu && ending >= Ending::Coarse) return "CoarseGelu";
+  if (op == epilogue::Op::Tanh && ending != Ending::Exact)
+    return ending == Ending::CoarseEvenTanh ? "CoarseTanh" : "ShortTanh";
+  return fmt::format("stages::{}", traits(op).name);
+}
 
 std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
   Words reads, steps, writes;
@@ -30,7 +44,8 @@ std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
     reads.push_back(instance_of("Read", {word(pass.inputs[i].dtype), word(pass.inputs[i].access)}));
   for (int i = 0; i < pass.step_count; ++i) {
     const auto [op, part, x, p, gradient] = pass.steps[i];
-    steps.push_back(instance_of("Do", {stage_name(op), word(part), word(x), word(p), word(gradient)}));
+    steps.push_back(
+        instance_of("Do", {stage_name(op, Ending::Exact), word(part), word(x), word(p), word(gradient)}));
   }
   for (int i = 0; i < pass.output_count; ++i)
     writes.push_back(instance_of("Write", {word(pass.outputs[i].dtype), word(pass.outputs[i].value)}));
@@ -38,14 +53,12 @@ std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
                      {instance_of("List", reads), instance_of("List", steps), instance_of("List", writes)});
 }
 
-std::string engine_tail(const Finish& finish, bool may_end_coarsely = false) {
+std::string engine_tail(const Finish& finish, Ending ending = Ending::Exact) {
   if (finish.tail != nullptr) return fixed_tail(*finish.tail, 1);
   const auto& chain = finish.epilogue.chain;
   Words stages;
-  for (int i = 0; i < chain.size; ++i) {
-    const bool is_coarse = may_end_coarsely && i + 1 == chain.size && chain.steps[i].op == epilogue::Op::Tanh;
-    stages.push_back(is_coarse ? "sm90::CoarseTanh" : stage_name(chain.steps[i].op));
-  }
+  for (int i = 0; i < chain.size; ++i)
+    stages.push_back(stage_name(chain.steps[i].op, i + 1 == chain.size ? ending : Ending::Exact));
   return instance_of("FixedChain", stages);
 }
 
@@ -58,21 +71,33 @@ KernelName tail_pass_kernel(const epilogue::TailPass& pass) {
                                     fixed_tail(pass, 0)})};
 }
 
-KernelName gemm_kernel(sm90::Products products, const Finish& finish) {
-  using sm90::Products;
-  if (products == Products::Split)
-    return {"kernels/cuda/sm90_gemm_split.cuh", instance_of("sm90::splitting::gemm", {engine_tail(finish)})};
-  const char* half = products == Products::Float16 ? "__half" : "__nv_bfloat16";
-  return {
-      "kernels/cuda/sm90_gemm_direct.cuh",
-      instance_of("sm90::direct::gemm", {products == Products::Tf32 ? "float" : half, engine_tail(finish)})};
+KernelName split_gemm_kernel(const Finish& finish) {
+  return {"kernels/cuda/sm90_gemm_split.cuh", instance_of("sm90::splitting::gemm", {engine_tail(finish)})};
 }
 
-KernelName convolution_kernel(sm90::Products products, bool transposed, const Finish& finish) {
-  return {"kernels/cuda/sm90_conv.cuh",
-          instance_of("sm90::convolve",
-                      {fmt::format("sm90::Products{{{}}}", word(products)), transposed ? "true" : "false",
-                       engine_tail(finish, transposed && element_bytes(products) == 2)})};
+KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish) {
+  const sm90::ProductTiling& tiling = plan.tiling;
+  const std::string structure =
+      instance_of("sm90::streaming::Structure",
+                  {word(plan.products), word(plan.is_scaled), word(tiling.blocks), word(tiling.columns),
+                   word(tiling.takes_turns), word(tiling.feed == sm90::Feed::Planes), word(tiling.step_bytes),
+                   word(plan.output_order()), word(tiling.parts > 1)});
+  return {
+      "kernels/cuda/sm90_product.cuh",
+      instance_of("sm90::streaming::product", {structure, engine_tail(finish, ending_for(plan.products))})};
+}
+
+KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish) {
+  constexpr int kMostUnrolledSteps = 8;
+  const int steps = plan.padded_channels / 16;
+  const Ending ending =
+      plan.transposed && element_bytes(products) == 2 ? Ending::CoarseEvenTanh : ending_for(products);
+  return {
+      "kernels/cuda/sm90_conv.cuh",
+      instance_of("sm90::convolve",
+                  {fmt::format("sm90::Products{{{}}}", word(products)), plan.transposed ? "true" : "false",
+                   word(plan.taps_across > 1 && steps <= kMostUnrolledSteps ? steps : 1),
+                   engine_tail(finish, ending)})};
 }
 
 }  // namespace fusebench::cuda

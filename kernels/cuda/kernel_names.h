@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "kernels/cuda/sm90_products.h"
+#include "kernels/cuda/sm90_conv_plan.h"
+#include "kernels/cuda/sm90_product_plan.h"
 #include "kernels/epilogue/tail.h"
 
 namespace fusebench::cuda {
@@ -22,7 +23,8 @@ struct Finish {
 };
 
 KernelName tail_pass_kernel(const epilogue::TailPass& pass);
-KernelName gemm_kernel(sm90::Products products, const Finish& finish);
-KernelName convolution_kernel(sm90::Products products, bool transposed, const Finish& finish);
+KernelName split_gemm_kernel(const Finish& finish);
+KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish);
+KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish);
 
 }  // namespace fusebench::cuda

@@ -24,6 +24,14 @@ inline void check(cudaError_t status, const char* what) {
 
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
+// Unlike the runtime, the driver gives a new thread no context. Returns the device.
+inline int use_current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the device");
+  check(cudaSetDevice(device), "setting the device");
+  return device;
+}
+
 inline int attribute_of(int device, cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, device), "reading a device attribute");

@@ -28,15 +28,15 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
   pack_weights<kProducts><<<plan.blocks * kBlockRows, kPackThreads, 0, target.stream>>>(args);
   check_launch("packing convolution weights");
 
-  auto* const kernel = plan.transposed ? convolve<kProducts, true, InterpretedChain>
-                                       : convolve<kProducts, false, InterpretedChain>;
+  auto* const kernel = plan.transposed ? convolve<kProducts, true, 1, InterpretedChain>
+                                       : convolve<kProducts, false, 1, InterpretedChain>;
   allow_all_shared_memory(kernel);
   const dim3 grid(plan.groups(), std::clamp(target.multiprocessors / plan.groups(), 1, plan.tiles));
   const Launch launch{grid, Traits::kThreads, static_cast<size_t>(shared_bytes(plan, kProducts)),
                       target.stream, /*overlapped=*/true};
   if (!conv.finish.specialise) return launch_prebuilt(kernel, launch, args);
   if (conv.finish.tail != nullptr) args.tail.fill(*conv.finish.tail);
-  launch_specialised(convolution_kernel(kProducts, plan.transposed, conv.finish), launch, &args);
+  launch_specialised(convolution_kernel(kProducts, plan, conv.finish), launch, &args);
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ __device__ __forceinline__ void multiply_unit(const ConvPlan& plan, const Unit& 
   }
 }
 
-template <class Traits, bool kTransposed, class Tail>
+template <class Traits, bool kTransposed, int kSteps, class Tail>
 __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Element>& args, int warp) {
   using Shared = ConvShared<Traits>;
   const ConvPlan& plan = args.plan;
@@ -110,11 +110,7 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
                       .resident_block = resident_block};
       const uint4* positions = Shared::tile(plan, ring.slot) + offset;
       Accumulator sums;
-      if (plan.padded_channels == 64 && plan.taps_across > 1) {
-        multiply_unit<Traits, kTransposed, 4>(plan, unit, positions, sums);
-      } else {
-        multiply_unit<Traits, kTransposed, 1>(plan, unit, positions, sums);
-      }
+      multiply_unit<Traits, kTransposed, kSteps>(plan, unit, positions, sums);
       __syncwarp();
       if (threadIdx.x % kWarp == 0) control.empty[ring.slot].arrive();
       if (unit.first_position < plan.strip_positions)
@@ -123,7 +119,7 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
   }
 }
 
-template <Products kProducts, bool kTransposed, class Tail>
+template <Products kProducts, bool kTransposed, int kSteps, class Tail>
 __global__ void __launch_bounds__(ConvTraits<kProducts>::kThreads, 1)
     convolve(const __grid_constant__ ConvArguments<typename ConvTraits<kProducts>::Element> args) {
   using Traits = ConvTraits<kProducts>;
@@ -144,7 +140,7 @@ __global__ void __launch_bounds__(ConvTraits<kProducts>::kThreads, 1)
     produce<Traits>(args, warp - 4 * Traits::kConsumers);
   } else {
     claim_registers<Traits::kConsumerRegisters>();
-    consume<Traits, kTransposed, Tail>(args, warp);
+    consume<Traits, kTransposed, kSteps, Tail>(args, warp);
   }
 }
 

@@ -9,6 +9,10 @@ namespace fusebench::cuda::sm90 {
 // [2^kLeastTileExponent, 2^(kTopExponent + 1)).
 constexpr int kLeastTileExponent = 9;
 
+// Offsets for Range::include_bits().
+constexpr uint32_t kIgnoreNonFinite = 0U - kInfiniteRange;
+constexpr uint32_t kIgnoreNan = kIgnoreNonFinite - 1;
+
 // Written so that it is one multiply-add.
 template <class T>
 __device__ __forceinline__ const T* offset_by(const T* pointer, uint32_t count, uint32_t bytes) {
@@ -19,13 +23,13 @@ __device__ __forceinline__ const T* offset_by(const T* pointer, uint32_t count, 
 // Converts eight channels of one position and stores them.
 template <class Traits>
 __device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, float scale, uint4* place,
-                                            int part_stride, Range& range) {
+                                            int part_stride, uint32_t ignored, Range& range) {
   SplitPair pairs[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     if constexpr (Traits::kScaled) {
-      range.include_bits(bits[2 * i]);
-      range.include_bits(bits[2 * i + 1]);
+      range.include_bits(bits[2 * i], ignored);
+      range.include_bits(bits[2 * i + 1], ignored);
       pairs[i] = split(__uint_as_float(bits[2 * i]), __uint_as_float(bits[2 * i + 1]), scale);
     } else {
       pairs[i].high = bits[2 * i] | static_cast<uint32_t>(bits[2 * i + 1]) << 16U;
@@ -40,7 +44,8 @@ __device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, f
 // Fills this warp's share of a tile and returns the range of what it read.
 template <class Traits>
 __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::Element>& args,
-                                           TileOrigin origin, float scale, uint4* tile, int warp) {
+                                           TileOrigin origin, float scale, uint32_t ignored, uint4* tile,
+                                           int warp) {
   using Bits = typename Traits::Bits;
   const ConvPlan& plan = args.plan;
   const int plane = plan.height * plan.width;
@@ -77,10 +82,11 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
     for (int c = 0; c < kLoadChannels; c += 8) {
       if (c >= 16 && first_channel + c >= plan.padded_channels) break;
       store_octet<Traits>(bits + c, scale, tile + (first_channel + c) / 8 * plan.tile_positions + position,
-                          plan.padded_channels / 8 * plan.tile_positions, range);
+                          plan.padded_channels / 8 * plan.tile_positions, ignored, range);
     }
   }
   if constexpr (!Traits::kScaled) range.largest = max(range.largest << 1U, range.largest << 17U);
+  range.largest = max(range.largest, ignored) - ignored;
   __syncwarp();
   return range;
 }
@@ -88,7 +94,7 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
 template <class Traits>
 __device__ __forceinline__ bool is_finite(const Range& range) {
   constexpr bool kFloat16 = std::is_same_v<typename Traits::Element, __half>;
-  return range.largest < (kFloat16 ? 0xF8000000U : 0xFF000000U);
+  return range.largest < (kFloat16 ? 0xF8000000U : kInfiniteRange);
 }
 
 template <class Traits>
@@ -104,11 +110,17 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
     const TileOrigin origin = plan.origin(tile);
     control.empty[ring.slot].wait(ring.parity ^ 1U);
     Range range;
+    uint32_t ignored = 0;
     while (true) {
-      range = load_tile<Traits>(args, origin, power_of_two(shift), Shared::tile(plan, ring.slot), warp);
+      range =
+          load_tile<Traits>(args, origin, power_of_two(shift), ignored, Shared::tile(plan, ring.slot), warp);
       fence_async_proxy();
       range = across_warps(range, control.ranges[attempt++ % 2], warp, Traits::kProducers * 4, 1);
-      if (!Traits::kScaled || range.largest == 0 || !is_finite<Traits>(range)) break;
+      if (!Traits::kScaled || range.largest == 0) break;
+      if (!is_finite<Traits>(range)) {
+        ignored = ignored == 0 ? kIgnoreNan : kIgnoreNonFinite;
+        continue;
+      }
       const int top = range.exponent() + shift;
       const int better = range.shift(kTopExponent - 1);
       if ((top >= kLeastTileExponent && top <= kTopExponent) || better == shift) break;
@@ -116,8 +128,13 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
     }
     if (leader) {
       const bool wide = Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent);
+      // An infinity meets low parts and flushed weights, and anything may meet the zero taps of an odd
+      // kernel.
+      const bool has_zero_taps = plan.transposed && ((plan.kernel_height | plan.kernel_width) & 1) != 0;
+      const bool is_clean = ignored == 0 && is_finite<Traits>(range);
       control.tiles[ring.slot] = {origin, power_of_two(-shift),
-                                  !is_finite<Traits>(range) ? INFINITY : (wide ? args.doubt_below : 0.0F)};
+                                  range.largest == 0 ? kNoDoubt : (wide ? args.doubt_below : 0.0F),
+                                  ignored == kIgnoreNonFinite || (has_zero_taps && !is_clean)};
       control.full[ring.slot].arrive();
     }
   }

@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(kPackThreads)
   if (Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent)) info.doubt_below = args.doubt_below;
   // Not finite, or so large that unscaling might overflow on the way to a finite result.
   if (range.exponent() >= 80) info.doubt_below = INFINITY;
+  if (range.largest == 0 || range.largest > kInfiniteRange) info = {.unscale = 1, .doubt_below = kNoDoubt};
   if (channel < plan.out_channels) {
     info.bias = args.channel.template bias_of<Element>(channel);
     info.parameter = args.channel.template parameter_of<Element>(channel);

@@ -62,6 +62,16 @@ bool convolution_pays(const ConvShape& shape, Products products) {
   return shape.in_channels <= 64 && (shape.transposed || shape.in_channels > 8 || outputs > 2'000'000);
 }
 
+// Fitted to the `fused` times of `bench_all --shapes=layers` and of the catalogue, on an H100.
+double convolution_us(const ConvPlan& plan, Products products) {
+  constexpr double kStartUs = 8;
+  const bool splits = products == Products::Split;
+  const double unit_us = splits ? 1.9 : products == Products::Tf32 ? 1.4 : 1.0;
+  const double step_us = splits ? 0.055 : 0.015;  // more, for each 16 of the sum
+  const int steps = plan.taps_down * plan.taps_across * plan.padded_channels / 16;
+  return kStartUs + cost(plan, products) * (unit_us + step_us * steps);
+}
+
 int shared_bytes(const ConvPlan& plan, Products products) {
   const int staging = consumer_warpgroups(products) * 4 * kStagingFloats * static_cast<int>(sizeof(float));
   return kControlBytes + staging + plan.resident_blocks * plan.block_bytes + plan.buffers * plan.tile_bytes;

@@ -179,6 +179,8 @@ std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products produc
 // Whether the engine beats cuDNN's product and one pass, if it takes the shape.
 bool convolution_pays(const ConvShape& shape, Products products);
 
+double convolution_us(const ConvPlan& plan, Products products);
+
 int shared_bytes(const ConvPlan& plan, Products products);
 
 inline int64_t scratch_bytes(const ConvPlan& plan) { return int64_t{plan.blocks} * plan.block_bytes; }

@@ -41,7 +41,11 @@ struct TileInfo {
   TileOrigin origin;
   float unscale;
   float doubt_below;
+  bool may_give_false_nan;
 };
+
+// In place of doubt_below, for a weight row or a tile that is exact whatever it meets.
+constexpr float kNoDoubt = -1;
 
 // The start of shared memory. The staging areas, the resident weights and the tile buffers follow.
 struct ConvControl {

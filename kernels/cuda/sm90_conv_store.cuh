@@ -11,11 +11,6 @@ namespace fusebench::cuda::sm90 {
 
 constexpr int kPieceValues = kPieceRows * kUnitPositions / kWarp;
 
-// Stands for a last stage of tanh whose result is rounded to 16 bits.
-struct CoarseTanh {
-  static __device__ __forceinline__ float value(float x, epilogue::Operands<float>) { return coarse_tanh(x); }
-};
-
 struct Unit {
   TileInfo tile;
   int first_position;
@@ -65,31 +60,30 @@ __device__ __forceinline__ void stage_piece(const Accumulator& sums, int piece, 
 // Unscales the sums and adds the biases. Returns whether any may be NaN as a mark to have it recomputed.
 __device__ __forceinline__ bool unscale_sums(Accumulator& sums, const RowInfo* rows, const TileInfo& tile) {
   const RowInfo mine[2] = {rows[threadIdx.x % kWarp / 4], rows[threadIdx.x % kWarp / 4 + 8]};
-  float scale[2];
-  bool careful = false;
+  float scale[2], least[2];
+  bool careful = tile.may_give_false_nan;
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
+    least[h] = fmaxf(mine[h].doubt_below, tile.doubt_below);
+    if (fminf(mine[h].doubt_below, tile.doubt_below) == kNoDoubt && least[h] < INFINITY) least[h] = 0;
     scale[h] = mine[h].unscale * tile.unscale;
     careful |= !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);
   }
   // Most wide tiles and rows have no sum small enough to matter, and finding that out is cheap.
-  if (tile.doubt_below > 0 || mine[0].doubt_below > 0 || mine[1].doubt_below > 0) {
+  if (least[0] > 0 || least[1] > 0) {
     float smallest[2] = {INFINITY, INFINITY};
 #pragma unroll
     for (int i = 0; i < kAccumulators; ++i) smallest[i / 2 % 2] = fminf(smallest[i / 2 % 2], fabsf(sums[i]));
 #pragma unroll
-    for (int h = 0; h < 2; ++h) {
-      const float least = fmaxf(mine[h].doubt_below, tile.doubt_below);
-      careful |= least > 0 && smallest[h] <= least;
-    }
+    for (int h = 0; h < 2; ++h) careful |= least[h] > 0 && (smallest[h] <= least[h] || least[h] == INFINITY);
   }
   careful = __any_sync(kAllLanes, careful);
   if (careful) {
     scale[0] = scale[1] = tile.unscale;
 #pragma unroll
     for (int i = 0; i < kAccumulators; ++i) {
-      const float least = fmaxf(mine[i / 2 % 2].doubt_below, tile.doubt_below);
-      sums[i] = fabsf(sums[i]) > least || least == 0 ? sums[i] * mine[i / 2 % 2].unscale : NAN;
+      const int h = i / 2 % 2;
+      sums[i] = fabsf(sums[i]) > least[h] || least[h] == 0 ? sums[i] * mine[h].unscale : NAN;
     }
   }
 #pragma unroll

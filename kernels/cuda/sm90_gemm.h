@@ -22,8 +22,4 @@ struct Gemm {
 int64_t split_scratch_bytes(const Gemm& gemm);
 void run_split(const Gemm& gemm, void* scratch, const Target& target);
 
-// At any other precision, for an even number of features. A pair computes 256 samples x 256 features, 128
-// bytes of K at a step.
-void run_direct(const Gemm& gemm, Products products, const Target& target);
-
 }  // namespace fusebench::cuda::sm90

@@ -51,7 +51,7 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
                       /*overlapped=*/true};
   if (!gemm.finish.specialise) return launch_prebuilt(kernel, launch, args);
   if (gemm.finish.tail != nullptr) args.tail.fill(*gemm.finish.tail);
-  launch_specialised(gemm_kernel(Products::Split, gemm.finish), launch, &args);
+  launch_specialised(split_gemm_kernel(gemm.finish), launch, &args);
 }
 
 }  // namespace fusebench::cuda::sm90

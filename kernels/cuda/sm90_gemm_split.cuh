@@ -26,10 +26,23 @@ constexpr int kThreads = 3 * kWarpgroup;
 // that many such errors could come to more than 2^-22 of it.
 __device__ __forceinline__ float split_doubt(float terms) { return 0x1p12F * sqrtf(terms); }
 
-struct alignas(8) RowScale {
-  float unscale;  // 0 if the row is all zeros.
-  float doubt;
+struct alignas(16) RowScale {
+  float unscale, doubt;
+  uint32_t largest;
 };
+
+// Whether a sum is right without a second look. `least` is the magnitude from which tiny values cannot
+// matter. An infinity in x is carried by the low part alone, so it meets only the weight's high part, and the
+// product has the right sign unless that was flushed to zero.
+__device__ __forceinline__ bool is_trusted(float sum, float least, uint32_t x_range, uint32_t weight_range,
+                                           bool weights_are_wide) {
+  const uint32_t larger = max(x_range, weight_range);
+  const bool is_infinite = fabsf(sum) == INFINITY;
+  const bool if_finite = (min(x_range, weight_range) == 0) | ((fabsf(sum) >= least) & !is_infinite);
+  const bool if_not =
+      (larger > kInfiniteRange) | ((weight_range < kInfiniteRange) & (is_infinite | !weights_are_wide));
+  return larger < kInfiniteRange ? if_finite : if_not;
+}
 
 struct Shared {
   float4 weights[kWeightSlots][2][kTile][8];  // Two boxes of 32 of K.
@@ -92,8 +105,8 @@ __device__ __forceinline__ void feed_x(const Arguments& args, Shared& shared) {
 struct WeightRow {
   float4 values[4];
   int shift;
-  // Over all steps so far:
-  int least_shift = 127;
+  // Of this lane's values, over all steps so far:
+  uint32_t largest_range = 0;
   int wide_steps = 0;
 
   __device__ __forceinline__ void load(const Shared& shared, int slot, int row) {
@@ -102,23 +115,38 @@ struct WeightRow {
       values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
   }
 
-  __device__ __forceinline__ void choose_scale() {
-    Range range;
-    float largest = 0;  // NaN may slip past: it spoils the sum, which is then recomputed.
+  // Of the float below each magnitude, which for zero is negative: it drops out of a signed maximum and of an
+  // unsigned minimum alike. An addition finds it, and leaves the busier integer unit alone.
+  [[nodiscard]] __device__ __forceinline__ Range range() const {
+    int largest = 0;
+    uint32_t below_smallest = 0x7FFFFFFFU;
 #pragma unroll
     for (const float4& quad : values) {
-      largest =
-          fmaxf(largest, fmaxf(fmaxf(fabsf(quad.x), fabsf(quad.y)), fmaxf(fabsf(quad.z), fabsf(quad.w))));
-      for (const float value : {quad.x, quad.y, quad.z, quad.w}) range.include(value);
+      for (const float value : {quad.x, quad.y, quad.z, quad.w}) {
+        const int below = __float_as_int(__fadd_rd(fabsf(value), -0x1p-149F));
+        largest = max(largest, below);
+        below_smallest = min(below_smallest, static_cast<uint32_t>(below));
+      }
     }
-    largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 1));
-    largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 2));
-    range.largest = __float_as_uint(largest) * 2;
-    shift = range.shift();
-    least_shift = min(least_shift, shift);
-    wide_steps += range.is_wide(shift, kSplitFloorExponent) ? 1 : 0;
+    return {static_cast<uint32_t>(largest) * 2, below_smallest * 2 + 1};
+  }
+
+  __device__ __forceinline__ void choose_scale(Range mine, uint32_t largest_of_row) {
+    largest_range = max(largest_range, mine.largest);
+    shift = Range{.largest = largest_of_row}.shift();
+    wide_steps += mine.is_wide(shift, kSplitFloorExponent) ? 1 : 0;
   }
 };
+
+// The four lanes of a row need only its exponent, so two rows share their shuffles.
+__device__ __forceinline__ void choose_scales(WeightRow (&rows)[2]) {
+  const Range upper = rows[0].range(), lower = rows[1].range();
+  uint32_t both = __byte_perm(upper.largest, lower.largest, 0x3276);
+  both = __vmaxu2(both, __shfl_xor_sync(kAllLanes, both, 1));
+  both = __vmaxu2(both, __shfl_xor_sync(kAllLanes, both, 2));
+  rows[0].choose_scale(upper, both);
+  rows[1].choose_scale(lower, both << 16U);
+}
 
 // The slow path: one output as a plain FP32 dot product, by a whole warp.
 __device__ __forceinline__ float exact_product(const Arguments& args, int sample, int feature) {
@@ -148,12 +176,15 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
   const auto sample_offset = [](int i) { return i / 4 * 8 + i % 2; };
   const auto half = [](int i) { return i / 2 % 2; };
   float bias[2], parameter[2], unit[2], doubt[2];
+  uint32_t largest[2];
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
     const int feature = min(first_feature + 8 * h, args.features - 1);
     bias[h] = args.channel.bias_of<float>(feature);
     parameter[h] = args.channel.parameter_of<float>(feature);
-    unit[h] = power_of_two(-rows[h].least_shift);
+    largest[h] = max(rows[h].largest_range, __shfl_xor_sync(kAllLanes, rows[h].largest_range, 1));
+    largest[h] = max(largest[h], __shfl_xor_sync(kAllLanes, largest[h], 2));
+    unit[h] = power_of_two(-Range{.largest = largest[h]}.shift());
     int wide_steps = rows[h].wide_steps + __shfl_xor_sync(kAllLanes, rows[h].wide_steps, 1);
     wide_steps += __shfl_xor_sync(kAllLanes, wide_steps, 2);
     doubt[h] = split_doubt(16.0F * static_cast<float>(wide_steps));
@@ -165,12 +196,15 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
       return first_sample + sample_offset(i) < args.batch && first_feature + 8 * half(i) < args.features;
     };
     float values[kBatch];
+    RowScale scales[kBatch / 2];
+#pragma unroll
+    for (int i = 0; i < kBatch / 2; ++i) scales[i] = args.x_scales[first_sample + i / 2 * 8 + i % 2];
     uint32_t in_doubt = 0;
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      const RowScale x = args.x_scales[first_sample + sample_offset(i)];
-      const float least = x.unscale == 0 ? 0.0F : (doubt[half(i)] + x.doubt) * unit[half(i)];
-      const bool trusted = fabsf(total[i]) >= least && fabsf(total[i]) < INFINITY;
+      const RowScale& x = scales[i / 4 * 2 + i % 2];
+      const bool trusted = is_trusted(total[i], (doubt[half(i)] + x.doubt) * unit[half(i)], x.largest,
+                                      largest[half(i)], doubt[half(i)] > 0);
       if (!trusted && inside(i)) in_doubt |= 1U << i;
       values[i] = total[i] * x.unscale;
     }
@@ -211,21 +245,23 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
     Accumulator total{};
     Accumulator product{};
     WeightRow rows[2];
-    const auto load_weights = [&] {
-      shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
+    const auto load_weights = [&](bool have_arrived) {
+      if (!have_arrived) shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
       rows[0].load(shared, weight_ring.slot, row);
       rows[1].load(shared, weight_ring.slot, row + 8);
     };
-    const auto choose_scales = [&] {
-      for (WeightRow& weights : rows) weights.choose_scale();
+    const auto take_weights = [&] {
+      choose_scales(rows);
       __syncwarp();
       if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
       weight_ring.advance(kWeightSlots);
     };
 
-    load_weights();
-    choose_scales();
+    load_weights(false);
+    take_weights();
     for (int step = 0; step < args.steps; ++step, x_ring.advance(kXSlots)) {
+      const bool has_x = shared.x_full[x_ring.slot].has_passed(x_ring.parity);
+      const bool has_weights = shared.weights_full[weight_ring.slot].has_passed(weight_ring.parity);
       uint32_t high[4][4], low[4][4];
       float unscale[2];
 #pragma unroll
@@ -245,22 +281,22 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
 #pragma unroll
       for (int i = 0; i < 16; ++i) asm volatile("" : "+r"(high[i / 4][i % 4]), "+r"(low[i / 4][i % 4]));
 
-      if (step + 1 < args.steps) load_weights();
       const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
       const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
-      shared.x_full[x_ring.slot].wait(x_ring.parity);
+      if (!has_x) shared.x_full[x_ring.slot].wait(x_ring.parity);
+      if (step + 1 < args.steps) load_weights(has_weights);
       wgmma_fence();
       // The small products go first, while the sum that they are truncated against is small too.
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
-        wgmma(product, low[k], x_high + 2 * k, k > 0);
-        wgmma(product, high[k], x_low + 2 * k, true);
+        wgmma<__half>(product, low[k], moved_on(x_high, 2 * k), k > 0);
+        wgmma<__half>(product, high[k], moved_on(x_low, 2 * k), true);
       }
 #pragma unroll
-      for (int k = 0; k < 4; ++k) wgmma(product, high[k], x_high + 2 * k, true);
+      for (int k = 0; k < 4; ++k) wgmma<__half>(product, high[k], moved_on(x_high, 2 * k), true);
       wgmma_commit();
 
-      if (step + 1 < args.steps) choose_scales();
+      if (step + 1 < args.steps) take_weights();
       wgmma_wait(product);
       if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
 #pragma unroll

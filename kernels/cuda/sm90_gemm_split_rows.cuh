@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kSplitThreads)
   if (threadIdx.x == 0) {
     const auto wide_terms =
         static_cast<float>(wide_threads * 4 * epilogue::ceil_div(depth, kSplitThreads * 4));
-    out.scales[blockIdx.x] = {range.largest == 0 ? 0.0F : power_of_two(-shift), split_doubt(wide_terms)};
+    out.scales[blockIdx.x] = {power_of_two(-shift), split_doubt(wide_terms), range.largest};
   }
 
   auto* high = reinterpret_cast<uint32_t*>(out.parts + blockIdx.x * out.padded_depth);
@@ -50,8 +50,10 @@ __global__ void __launch_bounds__(kSplitThreads)
 #pragma unroll 4
   for (int64_t k = threadIdx.x * 4; k < out.padded_depth; k += kSplitThreads * 4) {
     const float4 quad = load_quad(row, k, depth);
-    const SplitPair first = split(quad.x, quad.y, power_of_two(shift));
-    const SplitPair second = split(quad.z, quad.w, power_of_two(shift));
+    SplitPair first = split(quad.x, quad.y, power_of_two(shift));
+    SplitPair second = split(quad.z, quad.w, power_of_two(shift));
+    // In a row with an infinity the finite values do not matter. See is_trusted().
+    if (range.largest >= kInfiniteRange) first = {0, first.high}, second = {0, second.high};
     const int64_t place = k / 32 * 16 + k % 8 * 2 + k % 32 / 8;
     high[place] = first.high;
     high[place + 4] = second.high;

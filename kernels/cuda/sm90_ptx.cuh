@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cuda.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace fusebench::cuda::sm90 {
 
@@ -16,7 +19,12 @@ __device__ __forceinline__ uint32_t shared_address(const void* pointer) {
 }
 
 // The shuffle tells the compiler that the value is the same in all lanes, so it can use uniform registers.
-__device__ __forceinline__ int warp_index() { return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0); }
+__device__ __forceinline__ uint32_t same_in_all_lanes(uint32_t value) {
+  return __shfl_sync(kAllLanes, value, 0);
+}
+__device__ __forceinline__ int warp_index() {
+  return static_cast<int>(same_in_all_lanes(threadIdx.x / kWarp));
+}
 
 template <int kCount>
 __device__ __forceinline__ void release_registers() {
@@ -30,6 +38,15 @@ __device__ __forceinline__ void claim_registers() {
 
 __device__ __forceinline__ void named_barrier_wait(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+__device__ __forceinline__ bool any_at_named_barrier(int id, int threads, bool mine) {
+  uint32_t any = mine ? 1 : 0;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; bar.red.or.pred p, %1, %2, p; selp.u32 %0, 1, 0, p; }"
+               : "+r"(any)
+               : "r"(id), "r"(threads)
+               : "memory");
+  return any != 0;
 }
 
 __device__ __forceinline__ void cluster_sync() {
@@ -52,10 +69,10 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
-// Good to 2^-11 only, which will do for a result that is rounded to 16 bits.
-__device__ __forceinline__ float coarse_tanh(float x) {
-  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
-  return x;
+__device__ __forceinline__ float truncated_to_tf32(float value) {
+  uint32_t bits = 0;
+  asm("cvt.rz.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return __uint_as_float(bits & ~0x1FFFU);
 }
 
 // Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
@@ -72,6 +89,44 @@ __device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_
                  "h"(*reinterpret_cast<const uint16_t*>(&rounded)));
   }
 #undef FUSEBENCH_STORE
+}
+
+template <class Element>
+__device__ __forceinline__ void store_four_if(bool wanted, Element* place, const float* values) {
+#define FUSEBENCH_STORE(instructions)                                                           \
+  asm volatile("{ .reg .pred wanted; .reg .b32 a, b; setp.ne.u32 wanted, %0, 0;\n" instructions \
+               "; }" ::"r"(static_cast<uint32_t>(wanted)),                                      \
+               "l"(place), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]))
+#define FUSEBENCH_STORE_ROUNDED(type)                           \
+  FUSEBENCH_STORE("cvt.rn." type ".f32 a, %3, %2; cvt.rn." type \
+                  ".f32 b, %5, %4; @wanted st.global.v2.b32 [%1], {a, b}")
+  if constexpr (std::is_same_v<Element, float>)
+    FUSEBENCH_STORE("@wanted st.global.v4.f32 [%1], {%2, %3, %4, %5}");
+  if constexpr (std::is_same_v<Element, __half>) FUSEBENCH_STORE_ROUNDED("f16x2");
+  if constexpr (std::is_same_v<Element, __nv_bfloat16>) FUSEBENCH_STORE_ROUNDED("bf16x2");
+#undef FUSEBENCH_STORE_ROUNDED
+#undef FUSEBENCH_STORE
+}
+
+// The compiler would merge plain stores from several branches, and copy each value to do so.
+__device__ __forceinline__ void store_shared(float* place, float value) {
+  asm volatile("st.shared.f32 [%0], %1;" ::"r"(shared_address(place)), "f"(value) : "memory");
+}
+__device__ __forceinline__ void store_shared(float* place, float first, float second) {
+  asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(shared_address(place)), "f"(first), "f"(second)
+               : "memory");
+}
+
+// Of the whole groups of 16 bytes among these.
+__device__ __forceinline__ void prefetch_to_l2(const char* start, int bytes) {
+  const int skipped = static_cast<int>(-reinterpret_cast<uint64_t>(start) % 16);
+  bytes = (bytes - skipped) / 16 * 16;
+  if (bytes > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start + skipped), "r"(bytes));
+}
+
+__device__ __forceinline__ void prefetch_tensor_map(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
 }
 
 // An mbarrier in shared memory.
@@ -98,6 +153,19 @@ class Barrier {
   __device__ void arrive_expecting(uint32_t bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes)
                  : "memory");
+  }
+
+  // Does not wait, so its latency can pass during other work.
+  [[nodiscard]] __device__ bool has_passed(uint32_t parity) {
+    uint32_t done = 0;
+    asm volatile(
+        "{ .reg .pred done;\n"
+        "mbarrier.test_wait.parity.shared::cta.b64 done, [%1], %2;\n"
+        "selp.u32 %0, 1, 0, done; }"
+        : "=r"(done)
+        : "r"(address()), "r"(parity)
+        : "memory");
+    return done != 0;
   }
 
   __device__ void wait(uint32_t parity) {
@@ -131,6 +199,12 @@ struct RingCursor {
       parity ^= 1U;
     }
   }
+
+  __device__ void skip(int count, int slots) {
+    const int laps = (slot + count) / slots;
+    slot += count - laps * slots;
+    parity ^= laps % 2;
+  }
 };
 
 __device__ __forceinline__ void copy_box(void* destination, const CUtensorMap& map, int column, int row,
@@ -149,6 +223,32 @@ __device__ __forceinline__ void copy_box_to_pair(void* destination, const CUtens
       "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
       " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_address(destination)),
       "l"(&map), "r"(column), "r"(row), "r"(arrival.address()), "h"(uint16_t{3})
+      : "memory");
+}
+
+__device__ __forceinline__ void copy_box(void* destination, const CUtensorMap& map, int column, int row,
+                                         int matrix, const Barrier& arrival) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], "
+      "[%5];" ::"r"(shared_address(destination)),
+      "l"(&map), "r"(column), "r"(row), "r"(matrix), "r"(arrival.address())
+      : "memory");
+}
+
+struct Voxel {
+  int x, y, z;
+};
+
+// TMA's im2col mode: from `corner` on it walks through the images as the output's pixels do, and reads
+// `offset` further.
+__device__ __forceinline__ void copy_pixels(void* destination, const CUtensorMap& map, int channel,
+                                            Voxel corner, int image, Voxel offset, const Barrier& arrival) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};" ::"r"(shared_address(destination)),
+      "l"(&map), "r"(channel), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(image),
+      "r"(arrival.address()), "h"(static_cast<uint16_t>(offset.x)), "h"(static_cast<uint16_t>(offset.y)),
+      "h"(static_cast<uint16_t>(offset.z))
       : "memory");
 }
 

@@ -17,13 +17,17 @@ constexpr int kSingleFloorExponent = -14;
 
 __device__ __forceinline__ float power_of_two(int exponent) { return __int_as_float((exponent + 127) << 23); }
 
+// A Range's `largest` for an infinity. More means NaN.
+constexpr uint32_t kInfiniteRange = 0xFF000000U;
+
 // The largest and the smallest non-zero magnitude of some floats, as their bits shifted past the sign.
 struct Range {
   uint32_t largest = 0;
   uint32_t below_smallest = ~0U;  // One less, so that zero wraps round and drops out of the minimum.
 
-  __device__ void include_bits(uint32_t bits) {
-    largest = max(largest, bits * 2);
+  // An offset makes the highest magnitudes wrap round, and drop out of `largest`.
+  __device__ void include_bits(uint32_t bits, uint32_t offset = 0) {
+    largest = max(largest, bits * 2 + offset);
     below_smallest = min(below_smallest, bits * 2 - 1);
   }
   __device__ void include(float value) { include_bits(__float_as_uint(value)); }

@@ -45,10 +45,7 @@ CUfunction function_for(const KernelName& name, int device, bool needs_shared_me
 }  // namespace
 
 void launch_specialised(const KernelName& name, const Launch& launch, const void* arguments) {
-  // Unlike the runtime, the driver gives a new thread no context.
-  int device = 0;
-  check(cudaGetDevice(&device), "finding the device");
-  check(cudaSetDevice(device), "setting the device");
+  const int device = use_current_device();
   static auto* const launch_kernel = from_driver<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx");
   CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
   overlap.value.programmaticStreamSerializationAllowed = 1;

@@ -9,6 +9,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "kernels/cuda/coarse_stages.cuh"
 #include "kernels/cuda/tail_arguments.h"
 
 namespace fusebench::cuda {

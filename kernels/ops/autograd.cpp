@@ -125,14 +125,38 @@ class Backward {
     gradients_[1] = layer().transposed ? by_weight.t() : by_weight;
   }
 
+  // The convolution whose result is the gradient of x. Empty where no engine would take it anyway.
+  [[nodiscard]] std::optional<Contraction> reverse_convolution(const at::Tensor& gradient) const {
+    if (!gradient.is_cuda() || layer().groups != 1 || region_->engine == plan::Engine::Library) return {};
+    Contraction reverse = layer();
+    reverse.transposed = !reverse.transposed;
+    reverse.has_bias = false;
+    for (int64_t axis = 0; axis < reverse.spatial_dimensions(); ++axis) {
+      const int64_t stride = reverse.stride[axis];
+      if (std::exchange(reverse.output_padding[axis], 0) >= stride) return {};
+      if (!reverse.transposed || stride == 1) continue;
+      const c10::SymInt unread = tensors_.x.sym_size(axis - reverse.spatial_dimensions()) - 1 +
+                                 2 * reverse.padding[axis] -
+                                 (tensors_.weight.sym_size(axis + 2) - 1) * reverse.dilation[axis];
+      const auto known = unread.maybe_as_int();
+      if (!known) return {};
+      reverse.output_padding[axis] = *known % stride;
+    }
+    return reverse;
+  }
+
   void through_convolution(const at::Tensor& gradient) {
+    const std::optional<Contraction> reverse = wanted_[0] ? reverse_convolution(gradient) : std::nullopt;
+    if (reverse) gradients_[0] = product_of(*region_, *reverse, {gradient, tensors_.weight});
+    const bool wants_x = wanted_[0] && !reverse;
+    if (!wants_x && !wanted_[1]) return;
     const bool batched = tensors_.x.dim() == tensors_.weight.dim();
     const auto as_batch = [&](const at::Tensor& tensor) { return batched ? tensor : tensor.unsqueeze(0); };
     const auto [by_x, by_weight, by_bias] =
         at::convolution_backward(as_batch(gradient), as_batch(tensors_.x), tensors_.weight, c10::nullopt,
                                  layer().stride, layer().padding, layer().dilation, layer().transposed,
-                                 layer().output_padding, layer().groups, {wanted_[0], wanted_[1], false});
-    gradients_[0] = wanted_[0] && !batched ? by_x.squeeze(0) : by_x;
+                                 layer().output_padding, layer().groups, {wants_x, wanted_[1], false});
+    if (wants_x) gradients_[0] = batched ? by_x : by_x.squeeze(0);
     gradients_[1] = by_weight;
   }
 

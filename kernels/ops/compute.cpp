@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/pointwise.h"
 #include "kernels/cpu/tail_pass.h"
+#include "kernels/epilogue/traits.h"
 #include "kernels/ops/aten.h"
 #include "kernels/ops/call.h"
 #include "kernels/ops/chains.h"
@@ -96,7 +97,12 @@ struct Route {
                   region.tail.steps.size() <= epilogue::kMaxForwardSteps &&
                   std::ranges::none_of(tensors.operands, is_double));
     plan::LayerStep step = gpu.architecture > 0 ? describe_layer(region, tensors) : plan::LayerStep{};
-    step.saves_a_pass = tail_is_in_engine;
+    // The library adds a linear layer's bias as it goes, and a convolution's in a pass.
+    step.saves_a_pass = tail_is_in_engine && (!region.tail.steps.empty() ||
+                                              (region.layer.is_convolution() && region.layer.has_bias));
+    step.has_slow_tail = std::ranges::any_of(region.tail.steps, [](const epilogue::Term& term) {
+      return !traits(term.op).is_quick && !traits(term.op).reads_parameter;
+    });
     choice = choose_engine(step, gpu, region.engine);
     tail_is_in_engine = tail_is_in_engine && choice.engine != Engine::Library;
   }

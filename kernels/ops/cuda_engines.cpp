@@ -1,13 +1,14 @@
 #include "kernels/ops/cuda_engines.h"
 
 #include <ATen/Context.h>
-#include <ATen/TensorUtils.h>
 #include <c10/cuda/CUDAStream.h>
 
 #include "kernels/cuda/compiler.h"
 #include "kernels/cuda/sm90_conv.h"
 #include "kernels/cuda/sm90_gemm.h"
+#include "kernels/cuda/sm90_product.h"
 #include "kernels/ops/aten.h"
+#include "kernels/ops/layer_shapes.h"
 
 namespace fusebench::ops {
 namespace {
@@ -41,11 +42,7 @@ sm90::Products products_for(const Contraction& layer, const at::Tensor& x) {
 
 bool has_aligned_rows(const at::Tensor& matrix) {
   return matrix.stride(1) == 1 && matrix.stride(0) * matrix.element_size() % 16 == 0 &&
-         matrix.stride(0) >= matrix.size(1) &&
-         (matrix.is_meta() ? matrix.storage_offset() * matrix.element_size()
-                           : reinterpret_cast<intptr_t>(matrix.const_data_ptr())) %
-                 16 ==
-             0;
+         matrix.stride(0) >= matrix.size(1) && starts_on_16_bytes(matrix);
 }
 
 at::Tensor with_aligned_rows(const at::Tensor& matrix) {
@@ -61,22 +58,21 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
 
 at::Tensor as_rows(const at::Tensor& x) { return x.dim() == 2 ? x : x.reshape({-1, x.size(-1)}); }
 
-plan::GemmShape gemm_shape(const RegionTensors& tensors) {
-  const at::Tensor& x = tensors.x;
-  const at::DimVector sizes{x.numel() / x.size(-1), x.size(-1)};
-  // Rows that have no common stride are copied into dense ones.
-  const bool is_aligned = at::detail::computeStride(x.sizes(), x.strides(), sizes)
-                              ? has_aligned_rows(as_rows(x))
-                              : sizes[1] * x.element_size() % 16 == 0;
-  return {.batch = sizes[0],
-          .features = tensors.weight.size(0),
-          .depth = x.size(-1),
-          .x_aligned = is_aligned,
-          .weight_aligned = has_aligned_rows(tensors.weight)};
+void stream_product(const sm90::ProductPlan& plan, const Contraction& layer, const RegionTensors& tensors,
+                    const cuda::Finish& finish, const at::Tensor& output, const cuda::Target& target) {
+  const at::Tensor x = layer.is_convolution() ? tensors.x : as_rows(tensors.x);
+  const char* weight = static_cast<const char*>(tensors.weight.const_data_ptr());
+  for (const sm90::Axis& axis : plan.shape.axes)
+    weight -= std::min<int64_t>(axis.weight_stride, 0) * (axis.kernel - 1) * x.element_size();
+  const int64_t bytes = scratch_layout(plan).end;
+  const at::Tensor scratch = bytes > 0 ? scratch_like(x, bytes) : at::Tensor();
+  sm90::run({plan, x.const_data_ptr(), weight, output.mutable_data_ptr(),
+             bytes > 0 ? static_cast<char*>(scratch.mutable_data_ptr()) : nullptr, finish},
+            target);
 }
 
-void matrix_product(const RegionTensors& tensors, sm90::Products products, const cuda::Finish& finish,
-                    const at::Tensor& output, const cuda::Target& target) {
+void split_product(const RegionTensors& tensors, const cuda::Finish& finish, const at::Tensor& output,
+                   const cuda::Target& target) {
   const at::Tensor x = with_aligned_rows(as_rows(tensors.x));
   const at::Tensor weight = with_aligned_rows(tensors.weight);
   const sm90::Gemm gemm{.batch = x.size(0),
@@ -88,7 +84,6 @@ void matrix_product(const RegionTensors& tensors, sm90::Products products, const
                         .weight_stride = weight.stride(0),
                         .output = output.mutable_data_ptr(),
                         .finish = finish};
-  if (products != sm90::Products::Split) return sm90::run_direct(gemm, products, target);
   const at::Tensor scratch = scratch_like(x, sm90::split_scratch_bytes(gemm));
   sm90::run_split(gemm, scratch.mutable_data_ptr(), target);
 }
@@ -112,48 +107,28 @@ plan::Gpu gpu_of(c10::Device device) {
 }
 
 plan::LayerStep describe_layer(const plan::Region& region, const RegionTensors& tensors) {
-  const Contraction& layer = region.layer;
-  const auto& [x, weight, bias, operands] = tensors;
-  // cuDNN needs no transposes for channels-last tensors, which leaves little to win.
-  if (x.scalar_type() == at::kDouble || x.numel() == 0 || weight.numel() == 0 ||
-      !has_contiguous_result(region, tensors))
-    return {};
-  const sm90::Products products = products_for(layer, x);
-  if (!layer.is_convolution()) return {gemm_shape(tensors), products};
-  const int64_t stride = layer.transposed ? 2 : 1;
-  if (layer.stride != std::vector{stride, stride} || layer.dilation != std::vector<int64_t>{1, 1} ||
-      layer.groups != 1)
-    return {};
-  const c10::SymDimVector symbolic_sizes = result_sizes(region, tensors);
-  const at::IntArrayRef sizes = c10::asIntArrayRefUnchecked(symbolic_sizes).slice(symbolic_sizes.size() - 3);
-  return {sm90::ConvShape{.transposed = layer.transposed,
-                          .batch = x.dim() == 4 ? x.size(0) : 1,
-                          .in_channels = x.size(-3),
-                          .height = x.size(-2),
-                          .width = x.size(-1),
-                          .out_channels = sizes[0],
-                          .out_height = sizes[1],
-                          .out_width = sizes[2],
-                          .kernel_height = weight.size(2),
-                          .kernel_width = weight.size(3),
-                          .pad_height = layer.padding[0],
-                          .pad_width = layer.padding[1]},
-          products};
+  const at::Tensor& x = tensors.x;
+  if (x.scalar_type() == at::kDouble || x.numel() == 0 || tensors.weight.numel() == 0) return {};
+  plan::LayerStep step = shapes_of(region, tensors);
+  step.products = products_for(region.layer, x);
+  return step;
 }
 
 void run_engine(const plan::Choice& choice, const Contraction& layer, const RegionTensors& tensors,
                 cuda::Finish finish, const at::Tensor& output) {
   const plan::Gpu gpu = gpu_of(output.device());
   const cuda::Target target{current_stream(), gpu.multiprocessors};
-  const sm90::Products products = products_for(layer, tensors.x);
-  // With no stage to choose, the prebuilt kernel is as fast, and nobody waits for a compiler.
-  finish.specialise = gpu.specialises && (finish.tail != nullptr || finish.epilogue.chain.size > 0);
-  if (!choice.tiling) return matrix_product(tensors, products, finish, output, target);
+  if (choice.product) return stream_product(*choice.product, layer, tensors, finish, output, target);
+  // With no stage to choose, the prebuilt GEMM is as fast, and nobody waits for a compiler.
+  finish.specialise =
+      gpu.specialises && (choice.convolution || finish.tail != nullptr || finish.epilogue.chain.size > 0);
+  if (!choice.convolution) return split_product(tensors, finish, output, target);
   const at::Tensor x = tensors.x.contiguous();
   const at::Tensor weight = tensors.weight.contiguous();
-  const at::Tensor scratch = scratch_like(x, scratch_bytes(*choice.tiling));
-  sm90::run({*choice.tiling, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), finish},
-            products, scratch.mutable_data_ptr(), target);
+  const at::Tensor scratch = scratch_like(x, scratch_bytes(*choice.convolution));
+  sm90::run(
+      {*choice.convolution, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), finish},
+      products_for(layer, x), scratch.mutable_data_ptr(), target);
 }
 
 }  // namespace fusebench::ops

@@ -205,12 +205,15 @@ at::Tensor laid_out_as_result(const plan::Region& region, const RegionTensors& t
   return at::empty_strided(tensor.sizes(), strides, tensor.options()).copy_(tensor);
 }
 
-bool has_contiguous_result(const plan::Region& region, const RegionTensors& tensors) {
+ResultOrder order_of_layer_result(const plan::Region& region, const RegionTensors& tensors) {
   const c10::SymDimVector sizes = result_sizes(region, tensors);
   c10::DimVector order = order_of_result(region, tensors);
   order.erase(std::remove_if(order.begin(), order.end(), [&](int64_t i) { return sizes[i] == 1; }),
               order.end());
-  return std::is_sorted(order.begin(), order.end());
+  const bool ends_in_channels =
+      !order.empty() && order.back() == std::ssize(sizes) + channel_dimension(region.layer);
+  return {.is_contiguous = std::is_sorted(order.begin(), order.end()),
+          .is_channels_last = ends_in_channels && std::is_sorted(order.begin(), order.end() - 1)};
 }
 
 epilogue::Extent extent_of(const Contraction& layer, const at::Tensor& result) {

@@ -31,7 +31,12 @@ at::Tensor empty_result(const plan::Region& region, const RegionTensors& tensors
 // `tensor` with the layout of the region's results.
 at::Tensor laid_out_as_result(const plan::Region& region, const RegionTensors& tensors,
                               const at::Tensor& tensor);
-bool has_contiguous_result(const plan::Region& region, const RegionTensors& tensors);
+
+// How the result of a layer lies in memory. With one pixel for each image, it is both.
+struct ResultOrder {
+  bool is_contiguous, is_channels_last;
+};
+ResultOrder order_of_layer_result(const plan::Region& region, const RegionTensors& tensors);
 
 // Counted from the end: -1 for a linear layer.
 inline int64_t channel_dimension(const graph::Contraction& layer) { return -1 - layer.spatial_dimensions(); }

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <stdexcept>
 
-#include "kernels/plan/gemm_costs.h"
+#include "kernels/plan/layer_costs.h"
+#include "kernels/plan/product_costs.h"
 
 namespace fusebench::plan {
 namespace {
@@ -17,29 +19,70 @@ namespace sm90 = cuda::sm90;
 
 constexpr std::array<std::string_view, 6> kEngineNames{
     "auto", "library", "sm90_gemm", "sm90_split_gemm", "sm90_conv", "sm90_split_conv"};
-constexpr int64_t kMostGemmSize = int64_t{1} << 29;  // TMA's coordinates are 32 bits wide.
-constexpr int64_t kLeastSplitDepth = 256;  // With fewer terms FP32's own error is below that of splitting.
-constexpr size_t kMostKeptTilings = 4096;
+constexpr size_t kMostKeptChoices = 4096;
+constexpr double kMostScratchPerArgumentByte = 1.5;
+constexpr double kScratchAnyway = 1 << 16;
 
-// Searching takes longer than a small convolution does.
-std::optional<sm90::ConvPlan> tiling_for(const sm90::ConvShape& s, sm90::Products products) {
-  thread_local std::map<std::array<int64_t, 13>, std::optional<sm90::ConvPlan>> kept;
-  if (kept.size() > kMostKeptTilings) kept.clear();
-  const auto [entry, is_new] =
-      kept.try_emplace({static_cast<int64_t>(products), s.transposed ? 1 : 0, s.batch, s.in_channels,
-                        s.height, s.width, s.out_channels, s.out_height, s.out_width, s.kernel_height,
-                        s.kernel_width, s.pad_height, s.pad_width});
-  if (is_new) entry->second = sm90::plan_convolution(s, products);
-  return entry->second;
+bool is_frugal(const sm90::ProductPlan& plan) {
+  const LayerBytes bytes(plan.shape, plan.products);
+  return static_cast<double>(scratch_layout(plan).end) <=
+         kMostScratchPerArgumentByte * (bytes.x + bytes.weights) + kScratchAnyway;
 }
 
-// Of ours, at most one takes a layer of each kind and precision.
-Engine own_engine_for(const LayerStep& step) {
-  const bool splits = step.products == sm90::Products::Split;
-  if (std::holds_alternative<GemmShape>(step.shape)) return splits ? Engine::SplitGemm : Engine::Gemm;
-  if (std::holds_alternative<sm90::ConvShape>(step.shape))
-    return splits ? Engine::SplitConvolution : Engine::Convolution;
-  return Engine::Library;
+std::optional<Choice> plan_streaming(const LayerStep& step, const Gpu& gpu) {
+  std::optional<Choice> best;
+  for (const auto& plan : product_plans({*step.product, step.products}, gpu.multiprocessors)) {
+    const double us = product_us(plan, step.has_slow_tail, gpu.multiprocessors);
+    if (!best || std::pair(!is_frugal(plan), us) < std::pair(!is_frugal(*best->product), best->us))
+      best = {.engine = Engine::Gemm, .product = plan, .us = us};
+  }
+  return best;
+}
+
+// Beside its time, an engine that nobody asked for must keep the ops' promises of memory and of accuracy.
+bool may_be_chosen(const Choice& choice, const LayerStep& step) {
+  // With fewer terms FP32's own error is below that of splitting.
+  constexpr int kLeastSplitDepth = 256;
+  constexpr int kLeastPackedSplitDepth = 64;
+  // For so few the library is exact although TF32 is allowed, and as fast.
+  constexpr int kMostExactRows = 4;
+  if (choice.convolution) return convolution_pays(*step.convolution, step.products);
+  if (!choice.product) return step.product->in_channels >= kLeastSplitDepth;
+  const bool is_exact_in_library =
+      (step.products == sm90::Products::Split && step.product->in_channels < kLeastPackedSplitDepth) ||
+      (step.products == sm90::Products::Tf32 && step.product->batch <= kMostExactRows);
+  return is_frugal(*choice.product) && !(step.is_linear && is_exact_in_library);
+}
+
+Choice fastest(const LayerStep& step, const Gpu& gpu) {
+  // The convolution engine's own rule has already weighed the library.
+  Choice best{.us = step.product ? library_us(step) : INFINITY};
+  for (const Engine engine :
+       {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm}) {
+    const std::optional<Choice> choice = plan_for(engine, step, gpu);
+    if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < best.us))
+      best = *choice;
+  }
+  return best;
+}
+
+std::vector<int64_t> key_of(const LayerStep& step, const Gpu& gpu, Engine wanted) {
+  std::vector<int64_t> key;
+  key.reserve(64);
+  const auto add = [&](auto... values) { (key.push_back(static_cast<int64_t>(values)), ...); };
+  add(wanted, gpu.architecture, gpu.multiprocessors, gpu.specialises, step.products, step.is_linear,
+      step.saves_a_pass, step.has_slow_tail);
+  if (const auto& s = step.product) {
+    add(s->batch, s->in_channels, s->out_channels, s->x_batch_stride, s->x_channel_stride,
+        s->weight_out_stride, s->weight_in_stride, s->planar_output, s->x_aligned, s->weight_aligned);
+    for (const sm90::Axis& a : s->axes)
+      add(a.size, a.out, a.kernel, a.stride, a.padding, a.dilation, a.x_stride, a.weight_stride);
+  }
+  if (const auto& s = step.convolution) {
+    add(s->transposed, s->batch, s->in_channels, s->height, s->width, s->out_channels, s->out_height,
+        s->out_width, s->kernel_height, s->kernel_width, s->pad_height, s->pad_width);
+  }
+  return key;
 }
 
 }  // namespace
@@ -53,46 +96,37 @@ Engine parse_engine(std::string_view name) {
       fmt::format("engine must be one of {}, not \"{}\"", fmt::join(kEngineNames, ", "), name));
 }
 
-bool supports(Engine engine, const LayerStep& step, const Gpu& gpu) {
-  if (engine == Engine::Library) return true;
-  if (gpu.architecture / 10 != 9 || engine != own_engine_for(step)) return false;
-  const auto* gemm = std::get_if<GemmShape>(&step.shape);
-  if (gemm == nullptr) return tiling_for(std::get<sm90::ConvShape>(step.shape), step.products).has_value();
-  const auto [least, most] = std::minmax({gemm->batch, gemm->features, gemm->depth});
-  return least > 0 && most <= kMostGemmSize &&
-         (engine == Engine::SplitGemm ||
-          (gemm->x_aligned && gemm->weight_aligned && gemm->features % 2 == 0));
+std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu) {
+  if (engine == Engine::Library) return Choice{};
+  if (gpu.architecture / 10 != 9) return {};
+  const bool splits = step.products == sm90::Products::Split;
+  // A tail cannot tell the pixels of a single channel apart as the streaming engine numbers them.
+  if (engine == Engine::Gemm && step.product && step.product->out_channels > 1 && gpu.specialises)
+    return plan_streaming(step, gpu);
+  if (engine == Engine::SplitGemm && step.product && step.is_linear && splits)
+    return Choice{.engine = engine, .us = split_gemm_us(*step.product, gpu.multiprocessors)};
+  if (engine != (splits ? Engine::SplitConvolution : Engine::Convolution) || !step.convolution) return {};
+  const auto plan = plan_convolution(*step.convolution, step.products);
+  if (!plan) return {};
+  return Choice{.engine = engine, .convolution = plan, .us = convolution_us(*plan, step.products)};
 }
 
-bool pays(Engine engine, const LayerStep& step, const Gpu& gpu) {
-  if (const auto* convolution = std::get_if<sm90::ConvShape>(&step.shape))
-    return sm90::convolution_pays(*convolution, step.products);
-  const auto* gemm = std::get_if<GemmShape>(&step.shape);
-  if (gemm == nullptr) return false;
-  if (engine == Engine::SplitGemm)
-    return gemm->depth >= kLeastSplitDepth &&
-           split_gemm_us(*gemm, gpu.multiprocessors) < library_fp32_us(*gemm);
-  // The library is as fast at the product itself, so all there is to win is the pass.
-  const int bytes = element_bytes(step.products);
-  return step.saves_a_pass && direct_gemm_us(*gemm, bytes, gpu.multiprocessors) <
-                                  library_and_pass_us(*gemm, bytes, gpu.multiprocessors);
-}
-
+// Remembered, because searching takes longer than a small layer does.
 Choice choose_engine(const LayerStep& step, const Gpu& gpu, Engine wanted) {
-  Choice choice{.engine = wanted};
-  if (wanted == Engine::Auto) {
-    const Engine own = own_engine_for(step);
-    choice.engine = supports(own, step, gpu) && pays(own, step, gpu) ? own : Engine::Library;
-  } else if (!supports(wanted, step, gpu)) {
+  if (wanted == Engine::Library || (wanted == Engine::Auto && gpu.architecture == 0)) return {};
+  thread_local std::map<std::vector<int64_t>, Choice> kept;
+  std::vector<int64_t> key = key_of(step, gpu, wanted);
+  if (const auto found = kept.find(key); found != kept.end()) return found->second;
+  const std::optional<Choice> choice =
+      wanted == Engine::Auto ? fastest(step, gpu) : plan_for(wanted, step, gpu);
+  if (!choice) {
     throw std::invalid_argument(
         fmt::format("the engine {} does not take this layer, with these sizes, this layout and this "
                     "precision, on this device",
                     name_of(wanted)));
   }
-  const auto* convolution = std::get_if<sm90::ConvShape>(&step.shape);
-  if (convolution != nullptr && choice.engine != Engine::Library)
-    choice.tiling = tiling_for(*convolution, step.products);
-  return choice;
+  if (kept.size() == kMostKeptChoices) kept.clear();
+  return kept[std::move(key)] = *choice;
 }
 
 }  // namespace fusebench::plan

@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <string_view>
-#include <variant>
 
 #include "kernels/cuda/sm90_conv_plan.h"
+#include "kernels/cuda/sm90_product_plan.h"
 
 namespace fusebench::plan {
 
@@ -22,31 +22,27 @@ struct Gpu {
   bool specialises = false;  // Kernels can be compiled for it at run time.
 };
 
-struct GemmShape {
-  int64_t batch, features, depth;
-  // Whether the engine can read the operand as it lies, without a copy.
-  bool x_aligned = true, weight_aligned = true;
-};
-
+// With neither shape, it is of a kind, a layout or a dtype that only the library takes.
 struct LayerStep {
-  // Neither for a layer of a kind, a layout or a dtype that only the library takes.
-  std::variant<std::monostate, GemmShape, cuda::sm90::ConvShape> shape;
+  std::optional<cuda::sm90::ProductShape> product;   // For the streaming engine, and the split GEMM.
+  std::optional<cuda::sm90::ConvShape> convolution;  // For the engine that keeps its weights.
   cuda::sm90::Products products = cuda::sm90::Products::Split;
-  bool saves_a_pass = true;  // The engine can run the tail too.
+  bool is_linear = false;
+  bool saves_a_pass = true;  // There is a tail, and an engine can run it.
+  bool has_slow_tail = false;
 };
-
-// Whether it gives the right answer, however slowly.
-bool supports(Engine engine, const LayerStep& step, const Gpu& gpu);
-
-// Whether it beats the library's product and one pass, if it supports the step.
-bool pays(Engine engine, const LayerStep& step, const Gpu& gpu);
 
 struct Choice {
   Engine engine = Engine::Library;
-  std::optional<cuda::sm90::ConvPlan> tiling;
+  std::optional<cuda::sm90::ProductPlan> product;
+  std::optional<cuda::sm90::ConvPlan> convolution;
+  double us = 0;  // Roughly.
 };
 
-// Throws std::invalid_argument if `wanted` is an engine that does not support the step.
+// Empty if the engine cannot give the right answer, however slowly.
+std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu);
+
+// The fastest, for Engine::Auto. Throws std::invalid_argument if `wanted` does not support the step.
 Choice choose_engine(const LayerStep& step, const Gpu& gpu, Engine wanted);
 
 }  // namespace fusebench::plan

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <future>
+#include <set>
 
 #include "kernels/epilogue/expression.h"
 #include "kernels/epilogue/traits.h"
 #include "tests/kernels/support.h"
+#include "tools/fit_layers.h"
 
 namespace fusebench::ops {
 namespace {
@@ -68,11 +70,32 @@ TEST_F(CompilerTest, EveryEngineCompilesWithAChainAndWithAGeneralTail) {
       .epilogue = {.chain = {.size = 2, .steps = {{Op::MultiplyParameter}, {Op::Tanh}}}}};
   const cuda::Finish general{.tail = &tail};
   for (const Products products : {Products::Split, Products::Tf32, Products::Float16, Products::BFloat16}) {
-    EXPECT_TRUE(compiles(gemm_kernel(products, chain)));
-    EXPECT_TRUE(compiles(gemm_kernel(products, general)));
-    EXPECT_TRUE(compiles(convolution_kernel(products, /*transposed=*/true, chain)));
-    EXPECT_TRUE(compiles(convolution_kernel(products, /*transposed=*/false, general)));
+    EXPECT_TRUE(compiles(
+        convolution_kernel(products, {.transposed = true, .taps_across = 2, .padded_channels = 64}, chain)));
+    EXPECT_TRUE(compiles(convolution_kernel(products, {.padded_channels = 16}, general)));
   }
+  EXPECT_TRUE(compiles(cuda::split_gemm_kernel(chain)));
+  EXPECT_TRUE(compiles(cuda::split_gemm_kernel(general)));
+}
+
+TEST_F(CompilerTest, TheStreamingEngineCompilesForEachFeedPrecisionAndOrder) {
+  const epilogue::TailPass tail = pass_of(row_of(21, 24));
+  const std::array finishes{cuda::Finish{.epilogue = {.chain = {.size = 1, .steps = {{Op::Gelu}}}}},
+                            cuda::Finish{.tail = &tail}};
+  std::set<std::tuple<Products, bool, bool, cuda::sm90::OutputOrder>> kinds;
+  for (const Products products : {Products::Split, Products::Tf32, Products::Float16, Products::BFloat16}) {
+    for (const auto& shape : {plan::shape_of({9, 4096, 302}, false), plan::shape_of({9, 64, 192, 16}, true),
+                              plan::shape_of({9, 24, 32, 16, 3}, false)}) {
+      const auto plans = plan::product_plans({shape, products}, 132);
+      for (size_t i = 0; i < plans.size(); ++i) {
+        const auto& plan = plans[(i + kinds.size()) % plans.size()];
+        const bool reads_planes = plan.tiling.feed == cuda::sm90::Feed::Planes;
+        if (!kinds.emplace(products, plan.is_scaled, reads_planes, plan.output_order()).second) continue;
+        EXPECT_TRUE(compiles(product_kernel(plan, finishes.at(kinds.size() % 2))));
+      }
+    }
+  }
+  EXPECT_GE(kinds.size(), 16U);
 }
 
 TEST_F(CompilerTest, TheCacheSurvivesParallelUseAndDamage) {

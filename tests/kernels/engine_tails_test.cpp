@@ -4,11 +4,13 @@
 namespace fusebench::ops {
 namespace {
 
+enum class Kind { Linear, Convolution, Transposed, ChannelsLast };
+
 struct Forced {
   const char *name, *engine;
   at::ScalarType dtype;
   double tolerance;
-  bool transposed = false;
+  Kind kind = Kind::Linear;
 };
 
 class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forced> {
@@ -17,21 +19,24 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
 
   // After the layer's come a tensor like the result, one for each channel, one for each row, and a mask.
   static std::string engine_after_checking(Tail tail) {
-    const auto [name, engine, dtype, tolerance, transposed] = GetParam();
-    const bool convolves = std::string_view(engine).ends_with("conv");
-    allow_tf32(std::string_view(engine).find("split") == std::string_view::npos);
-    const auto layer = [&, transposed = transposed](const Tensors& t) {
+    const auto [name, engine, dtype, tolerance, kind] = GetParam();
+    const bool convolves = kind != Kind::Linear;
+    const bool transposed = kind == Kind::Transposed;
+    allow_tf32(!std::string_view(name).starts_with("split"));
+    const auto layer = [&](const Tensors& t) {
       if (!convolves) return at::linear(t[0], t[1], t[2]);
       return transposed ? at::conv_transpose2d(t[0], t[1], t[2], 2, 1, 1)
                         : at::conv2d(t[0], t[1], t[2], 1, 1);
     };
     Tensors t{normal({131, 328}), normal({270, 328}) / 18, normal({270})};
+    const int64_t channels = kind == Kind::ChannelsLast ? 28 : 27;
     if (convolves)
-      t = {normal({3, 19, 21, 37}), normal({transposed ? 19 : 27, transposed ? 27 : 19, 3, 3}) / 13,
-           normal({27})};
+      t = {normal({3, 19, 21, 37}),
+           normal({transposed ? 19 : channels, transposed ? channels : 19, 3, 3}) / 13, normal({channels})};
+    if (kind == Kind::ChannelsLast) t[0] = t[0].contiguous(at::MemoryFormat::ChannelsLast);
     const at::Tensor y = layer(t);
     t.push_back(at::randn_like(y));
-    t.push_back(convolves ? normal({27, 1, 1}) : normal({270}));
+    t.push_back(convolves ? normal({channels, 1, 1}) : normal({270}));
     t.push_back(convolves ? normal({3, 1, 1, 1}) : normal({131, 1}));
     for (at::Tensor& tensor : t) tensor = tensor.to(dtype);
     t.push_back(at::randn_like(y) > 1);
@@ -62,19 +67,24 @@ TEST_P(EngineTailsTest, TwoOutputs) {
   EXPECT_EQ(engine_after_checking(tail), std::string(GetParam().engine) + "+cuda_pass");
 }
 
-INSTANTIATE_TEST_SUITE_P(Engine, EngineTailsTest,
-                         testing::Values(Forced{"split_gemm", "sm90_split_gemm", at::kFloat, 1e-5},
-                                         Forced{"tf32_gemm", "sm90_gemm", at::kFloat, 3e-3},
-                                         Forced{"fp16_gemm", "sm90_gemm", at::kHalf, 5e-3},
-                                         Forced{"bf16_gemm", "sm90_gemm", at::kBFloat16, 3e-2},
-                                         Forced{"split_conv", "sm90_split_conv", at::kFloat, 2e-5},
-                                         Forced{"split_transposed", "sm90_split_conv", at::kFloat, 2e-5,
-                                                true},
-                                         Forced{"tf32_conv", "sm90_conv", at::kFloat, 3e-3},
-                                         Forced{"tf32_transposed", "sm90_conv", at::kFloat, 3e-3, true},
-                                         Forced{"fp16_conv", "sm90_conv", at::kHalf, 5e-3},
-                                         Forced{"bf16_transposed", "sm90_conv", at::kBFloat16, 3e-2, true}),
-                         [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    Engine, EngineTailsTest,
+    testing::Values(Forced{"split_gemm", "sm90_split_gemm", at::kFloat, 1e-5},
+                    Forced{"split_streamed", "sm90_gemm", at::kFloat, 1e-5},
+                    Forced{"split_streamed_conv", "sm90_gemm", at::kFloat, 2e-5, Kind::Convolution},
+                    Forced{"tf32_channels_last", "sm90_gemm", at::kFloat, 3e-3, Kind::ChannelsLast},
+                    Forced{"bf16_channels_last", "sm90_gemm", at::kBFloat16, 3e-2, Kind::ChannelsLast},
+                    Forced{"fp16_streamed_conv", "sm90_gemm", at::kHalf, 5e-3, Kind::Convolution},
+                    Forced{"tf32_gemm", "sm90_gemm", at::kFloat, 3e-3},
+                    Forced{"fp16_gemm", "sm90_gemm", at::kHalf, 5e-3},
+                    Forced{"bf16_gemm", "sm90_gemm", at::kBFloat16, 3e-2},
+                    Forced{"split_conv", "sm90_split_conv", at::kFloat, 2e-5, Kind::Convolution},
+                    Forced{"split_transposed", "sm90_split_conv", at::kFloat, 2e-5, Kind::Transposed},
+                    Forced{"tf32_conv", "sm90_conv", at::kFloat, 3e-3, Kind::Convolution},
+                    Forced{"tf32_transposed", "sm90_conv", at::kFloat, 3e-3, Kind::Transposed},
+                    Forced{"fp16_conv", "sm90_conv", at::kHalf, 5e-3, Kind::Convolution},
+                    Forced{"bf16_transposed", "sm90_conv", at::kBFloat16, 3e-2, Kind::Transposed}),
+    [](const auto& test) { return test.param.name; });
 
 }  // namespace
 }  // namespace fusebench::ops

@@ -203,19 +203,6 @@ TEST(Fuse, NamesAnEngineThatIsUnknownOrUnfit) {
       testing::ThrowsMessage<std::invalid_argument>(HasSubstr("sm90_gemm does not take")));
 }
 
-TEST(Plans, ChooseAnEngineBySizesAlone) {
-  using plan::Engine;
-  const plan::Gpu hopper{.architecture = 90, .multiprocessors = 132};
-  const plan::LayerStep large{plan::GemmShape{1024, 8192, 8192}};
-  const plan::LayerStep small{plan::GemmShape{3, 5, 7}};
-  EXPECT_EQ(choose_engine(large, hopper, Engine::Auto).engine, Engine::SplitGemm);
-  EXPECT_EQ(choose_engine(large, {.architecture = 80, .multiprocessors = 108}, Engine::Auto).engine,
-            Engine::Library);
-  EXPECT_EQ(choose_engine(small, hopper, Engine::Auto).engine, Engine::Library);
-  EXPECT_EQ(choose_engine(small, hopper, Engine::SplitGemm).engine, Engine::SplitGemm);
-  EXPECT_THROW(choose_engine(large, hopper, Engine::Gemm), std::invalid_argument);
-}
-
 TEST(Regions, SurviveTheirTextAndRefuseAnyOther) {
   plan::Region region{
       .tail = {.inputs = 1}, .trailing_ones = {0}, .output_dtypes = {epilogue::Dtype::Float32}};

@@ -1,0 +1,149 @@
+#include "kernels/plan/product_costs.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+namespace fusebench::plan {
+namespace {
+
+using cuda::sm90::Feed;
+using cuda::sm90::ProductPlan;
+using cuda::sm90::Products;
+using cuda::sm90::ProductShape;
+using cuda::sm90::ProductTiling;
+
+constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
+                                                {2, 128},
+                                                {2, 160},
+                                                {2, 64},
+                                                {1, 128},
+                                                {1, 256, true},
+                                                {2, 128, true},
+                                                {2, 192, true},
+                                                {4, 64, true},
+                                                {4, 32, true},
+                                                {2, 64, true},
+                                                {1, 128, true},
+                                                {1, 64, true},
+                                                {1, 32, true}}};
+// Split products keep three sets of sums.
+constexpr std::array<ProductTiling, 7> kSplitTiles{
+    {{1, 128}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
+constexpr int kLeastLoadsOfAPart = 4;
+constexpr double kGatheredByteFactor = 2;  // a guess, for packing rows that lie across memory
+
+// Registers are what limits these.
+bool fits(const ProductPlan& plan) {
+  const ProductTiling& tiling = plan.tiling;
+  const int sums = tiling.blocks * tiling.columns / 2;
+  if (tiling.parts > 1) return sums <= 64 && tiling.feed != Feed::Planes;
+  if (tiling.feed == Feed::Planes && plan.products == Products::Split)
+    return sums <= 32 && tiling.blocks == 1;
+  if (tiling.feed == Feed::Planes && plan.products == Products::Tf32)
+    return sums <= 128 && tiling.blocks <= 2;
+  return sums <= 160 || !(plan.is_scaled || plan.shape.planar_output);
+}
+
+bool is_sensible(const ProductPlan& plan, int multiprocessors) {
+  const ProductTiling& tiling = plan.tiling;
+  const bool is_narrow = plan.channels <= 32 && plan.operand_bytes() == 2 && tiling.feed != Feed::Planes;
+  return tiling.step_bytes == (is_narrow ? 64 : 128) &&
+         (tiling.columns < 2 * plan.shape.out_channels || tiling.columns == 32) &&
+         (tiling.rows() < 2 * plan.rows || tiling.rows() == 64) &&
+         (tiling.parts == 1 ||
+          (plan.tiles() <= 2 * multiprocessors && plan.loads_per_part >= kLeastLoadsOfAPart));
+}
+
+double products_us(const ProductPlan& plan, const ProductCosts& costs) {
+  const ProductTiling& tiling = plan.tiling;
+  const double blocks = tiling.rows() / 64.0;
+  const double wgmma = costs.wgmma_column * (tiling.columns + costs.wgmma_extra_columns);
+  double step = blocks * wgmma * tiling.step_bytes / 32;
+  if (plan.products == Products::Split) step *= 3 * costs.split_factor;
+  if (tiling.feed == Feed::Planes && plan.operand_bytes() == 4 && tiling.takes_turns)
+    step += costs.turned_block * blocks;
+  const double row = costs.loaded_row + costs.loaded_byte * tiling.step_bytes;
+  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
+                   (tiling.feed == Feed::Folded ? row + costs.folded_row : row);
+  const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * row;
+  return costs.tile +
+         plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), costs.step);
+}
+
+double epilogue_us(const ProductPlan& plan, bool has_slow_tail, const ProductCosts& costs) {
+  const ProductTiling& tiling = plan.tiling;
+  const double pieces = tiling.blocks * tiling.columns / 32.0;
+  const double piece = (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
+                       (has_slow_tail ? costs.slow_tail_piece : 0);
+  return pieces * piece * (tiling.takes_turns ? 1 : costs.halves_epilogue_factor) +
+         (tiling.parts > 1 ? costs.parts + costs.part_piece * pieces * tiling.parts : 0);
+}
+
+double packing_us(const ProductPlan& plan, const LayerBytes& bytes, const cuda::sm90::ScratchLayout& layout,
+                  const ProductCosts& costs) {
+  const auto read = [&](double count, bool is_gathered) {
+    return is_gathered && packs_rows(plan) ? count * kGatheredByteFactor : count;
+  };
+  int launches = 0;
+  double moved = 0;
+  if (plan.packs_x()) {
+    launches += plan.is_scaled && !packs_rows(plan) ? 3 : 1;
+    moved += read(bytes.x, plan.shape.x_channel_stride != 1) + static_cast<double>(layout.weights - layout.x);
+  }
+  if (plan.packs_weights) {
+    ++launches;
+    moved += read(bytes.weights, plan.shape.weight_in_stride != 1) +
+             static_cast<double>(layout.x_scales - layout.weights);
+  }
+  return launches * costs.pack_launch + moved / costs.packed_bytes_per_us;
+}
+
+}  // namespace
+
+double overlapped(double first, double second) {
+  const auto square = [](double value) { return value * value; };
+  return std::sqrt(std::sqrt(square(square(first)) + square(square(second))));
+}
+
+std::vector<ProductPlan> product_plans(const ProductProblem& problem, int multiprocessors) {
+  std::vector<ProductPlan> plans;
+  const auto add = [&](const ProductTiling& tiling) {
+    const auto plan = plan_product(problem.shape, problem.products, tiling);
+    const bool is_kept = plan && fits(*plan) && is_sensible(*plan, multiprocessors);
+    if (is_kept) plans.push_back(*plan);
+    return is_kept;
+  };
+  using Tiles = std::span<const ProductTiling>;
+  for (ProductTiling tiling : problem.products == Products::Split ? Tiles(kSplitTiles) : Tiles(kTiles)) {
+    for (const Feed feed : {Feed::AsItLies, Feed::Planes, Feed::Packed, Feed::Folded}) {
+      for (const int variant : {0, 1, 2, 3}) {
+        tiling.feed = feed;
+        tiling.step_bytes = variant % 2 == 0 ? 128 : 64;
+        tiling.shares_taps = variant >= 2;
+        for (tiling.parts = 1; tiling.parts <= 16 && add(tiling);) tiling.parts *= 2;
+      }
+    }
+  }
+  return plans;
+}
+
+double product_us(const ProductPlan& plan, bool has_slow_tail, int multiprocessors,
+                  const ProductCosts& costs) {
+  const double products = products_us(plan, costs);
+  const double epilogue = epilogue_us(plan, has_slow_tail, costs);
+  const auto waves = static_cast<double>(epilogue::ceil_div(plan.tiles(), multiprocessors));
+  const double tiles =
+      plan.tiling.takes_turns
+          ? products + epilogue + (waves - 1) * overlapped(products, (products + epilogue) / 2)
+          : waves * (products + epilogue);
+  const LayerBytes bytes(plan.shape, plan.products);
+  const cuda::sm90::ScratchLayout layout = scratch_layout(plan);
+  const double moved = (plan.packs_x() ? 0 : bytes.x) + (plan.packs_weights ? 0 : bytes.weights) +
+                       static_cast<double>(layout.x_scales - layout.x) + bytes.output;
+  return costs.start + packing_us(plan, bytes, layout, costs) +
+         overlapped(tiles, moved / costs.memory_bytes_per_us);
+}
+
+}  // namespace fusebench::plan

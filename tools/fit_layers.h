@@ -1,0 +1,92 @@
+// The layers on which the streaming engine's costs are fitted.
+#pragma once
+
+#include <vector>
+
+#include "kernels/plan/product_costs.h"
+
+namespace fusebench::plan {
+
+struct FitLayer {
+  int batch, in_channels, out_channels;
+  int size = 1, kernel = 1, stride = 1, padding = 0;  // Of a square image; 1 for a linear layer.
+  int depth = 1;
+};
+
+inline cuda::sm90::ProductShape shape_of(const FitLayer& layer, bool is_planar) {
+  cuda::sm90::ProductShape shape{layer.batch, layer.in_channels, layer.out_channels};
+  int64_t x_stride = is_planar ? 1 : layer.in_channels;
+  int64_t weight_stride = x_stride;
+  for (int i = 2; i >= (layer.depth > 1 ? 0 : 1); --i) {
+    const int size = i == 0 ? layer.depth : layer.size;
+    const int out = (size + 2 * layer.padding - layer.kernel) / layer.stride + 1;
+    shape.axes[i] = {size, out, layer.kernel, layer.stride, layer.padding, 1, x_stride, weight_stride};
+    x_stride *= size, weight_stride *= layer.kernel;
+  }
+  shape.x_channel_stride = is_planar ? x_stride : 1;
+  shape.weight_in_stride = is_planar ? weight_stride : 1;
+  shape.x_batch_stride = int64_t{layer.in_channels} * shape.in_pixels();
+  shape.weight_out_stride = int64_t{layer.in_channels} * shape.taps();
+  shape.planar_output = is_planar;
+  return shape;
+}
+
+// Linear layers end in GELU, and convolutions in ReLU.
+inline std::vector<ProductProblem> fit_problems() {
+  const std::vector<FitLayer> layers{{256, 1024, 1024},
+                                     {16384, 768, 3072},
+                                     {12608, 1024, 4096},
+                                     {16, 4096, 14336},
+                                     {65536, 512, 256},
+                                     {16384, 3072, 768},
+                                     {16384, 768, 768},
+                                     {16, 14336, 4096},
+                                     {1024, 8192, 8192},
+                                     {128, 4096, 4096},
+                                     {2048, 1024, 1024},
+                                     {512, 16384, 512},
+                                     {512, 2048, 1000},
+                                     {4096, 1280, 3840},
+                                     {200000, 128, 512},
+                                     {100000, 512, 64},
+                                     {64, 8192, 8192},
+                                     {32, 512, 512},
+                                     {8192, 4096, 14336},
+                                     {128, 128, 128, 28, 3, 1, 1},
+                                     {128, 3, 64, 224, 7, 2, 3},
+                                     {128, 64, 64, 56, 3, 1, 1},
+                                     {128, 256, 256, 14, 3, 1, 1},
+                                     {128, 256, 64, 56, 1, 1, 0},
+                                     {32, 64, 64, 224, 3, 1, 1},
+                                     {16, 320, 320, 64, 3, 1, 1},
+                                     {128, 64, 256, 56, 1, 1, 0},
+                                     {128, 256, 1024, 14, 1, 1, 0},
+                                     {128, 1024, 256, 14, 1, 1, 0},
+                                     {128, 512, 512, 7, 3, 1, 1},
+                                     {128, 128, 128, 56, 3, 2, 1},
+                                     {128, 8, 64, 128, 3, 1, 0},
+                                     {32, 64, 128, 128, 3, 1, 0},
+                                     {64, 32, 32, 112, 3, 1, 1},
+                                     {16, 32, 64, 32, 3, 1, 1, 16},
+                                     {1, 128, 128, 28, 3, 1, 1},
+                                     {8, 64, 64, 513, 4, 2, 1},
+                                     {8, 256, 256, 14, 3, 1, 1},
+                                     {128, 512, 128, 28, 1, 1, 0},
+                                     {64, 96, 256, 27, 5, 1, 2},
+                                     {2, 640, 640, 32, 3, 1, 1},
+                                     {64, 16, 32, 64, 3, 2, 1},
+                                     {32, 3, 64, 224, 3, 1, 1},
+                                     {16, 64, 64, 28, 3, 1, 1},
+                                     {32, 48, 192, 60, 3, 1, 1}};
+  std::vector<ProductProblem> problems;
+  using cuda::sm90::Products;
+  for (const FitLayer& layer : layers) {
+    for (const Products products : {Products::BFloat16, Products::Tf32, Products::Split}) {
+      problems.push_back({shape_of(layer, false), products, layer.size == 1});
+      if (layer.size > 1) problems.push_back({shape_of(layer, true), products});
+    }
+  }
+  return problems;
+}
+
+}  // namespace fusebench::plan
