@@ -31,7 +31,7 @@ class StreamingTest : public EnginesTest {
         exact, 1e4, x.options(),
         plan.shape.planar_output ? at::MemoryFormat::Contiguous : at::MemoryFormat::ChannelsLast);
     const Tensor scratch = at::empty({scratch_layout(plan).end}, x.options().dtype(at::kByte));
-    run({plan, x.const_data_ptr(), weight.const_data_ptr(), got.mutable_data_ptr(),
+    cuda::sm90::run({plan, x.const_data_ptr(), weight.const_data_ptr(), got.mutable_data_ptr(),
          static_cast<char*>(scratch.mutable_data_ptr())},
         {c10::cuda::getCurrentCUDAStream(), 3});
     const Tensor terms = convolve(x.to(at::kDouble).abs(), weight.to(at::kDouble).abs());
@@ -56,7 +56,7 @@ class StreamingTest : public EnginesTest {
       const auto [blocks, columns, turns, step_bytes, feed, shares_taps, parts] = plan.tiling;
       const bool is_new_tile = tiles.emplace(blocks, columns, turns).second && takes_every_tile;
       if (!feeds.emplace(feed, shares_taps, parts > 1).second && !is_new_tile) continue;
-      SCOPED_TRACE(product_kernel(plan, {}).instance);
+      SCOPED_TRACE(cuda::product_kernel(plan, {}).instance);
       expect_plan_accurate(plan, layer, x, weight);
     }
     EXPECT_FALSE(feeds.empty());
