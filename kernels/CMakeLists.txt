@@ -7,8 +7,10 @@ target_link_libraries(fusebench_cpu PRIVATE fusebench_torch)
 target_compile_options(fusebench_cpu PRIVATE ${OpenMP_CXX_FLAGS} -fno-trapping-math -fno-math-errno)
 
 # Plain arithmetic, so that it is built and tested without CUDA too.
-add_library(fusebench_plans OBJECT cuda/kernel_names.cpp cuda/sm90_conv_plan.cpp cuda/sm90_product_layout.cpp
-  epilogue/expression.cpp epilogue/idioms.cpp plan/engines.cpp plan/product_costs.cpp plan/region.cpp)
+add_library(fusebench_plans OBJECT cuda/bound_formula.cpp cuda/kernel_names.cpp cuda/sm90_box_plan.cpp
+  cuda/sm90_conv_plan.cpp cuda/sm90_product_layout.cpp epilogue/expression.cpp epilogue/idioms.cpp plan/box_costs.cpp
+  plan/cluster.cpp plan/engines.cpp plan/factors.cpp plan/formulas.cpp plan/product_costs.cpp plan/region.cpp
+  plan/schedule.cpp plan/sinks.cpp plan/sweep_tiling.cpp plan/sweeps.cpp)
 fusebench_target(fusebench_plans HOT)
 target_link_libraries(fusebench_plans PRIVATE fmt::fmt-header-only)
 target_compile_definitions(fusebench_plans PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})
@@ -26,9 +28,10 @@ function(add_to_ops group)
   target_sources(fusebench_ops PRIVATE ${ARGN})
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-add_to_ops(planning graph/classify.cpp graph/graph.cpp graph/maps.cpp graph/record.cpp plan/plan.cpp)
+add_to_ops(planning graph/classify.cpp graph/graph.cpp graph/maps.cpp graph/record.cpp plan/clustering.cpp
+  plan/lowering.cpp plan/plan.cpp plan/reductions.cpp)
 add_to_ops(computing ops/arguments.cpp ops/chains.cpp ops/compute.cpp ops/layout.cpp)
-add_to_ops(dispatching ops/autograd.cpp ops/call.cpp ops/fused.cpp ops/primitives.cpp)
+add_to_ops(dispatching ops/autograd.cpp ops/call.cpp ops/clusters.cpp ops/fused.cpp ops/primitives.cpp)
 add_to_ops(fusing ops/fuse.cpp ops/model_op.cpp ops/program.cpp ops/schemas.cpp)
 
 if(FUSEBENCH_HAS_CUDA)
@@ -37,7 +40,7 @@ if(FUSEBENCH_HAS_CUDA)
   fusebench_target(fusebench_cuda HOT)
   target_compile_options(fusebench_cuda PRIVATE ${FUSEBENCH_PORTABLE_CUDA})
 
-  add_library(fusebench_sm90 OBJECT cuda/sm90_conv.cu cuda/sm90_gemm_split.cu cuda/sm90_pack.cu
+  add_library(fusebench_sm90 OBJECT cuda/sm90_box.cu cuda/sm90_conv.cu cuda/sm90_gemm_split.cu cuda/sm90_pack.cu
     cuda/sm90_product.cu cuda/sm90_tensor_map.cpp)
   fusebench_target(fusebench_sm90 HOT)
   target_link_libraries(fusebench_sm90 PRIVATE CUDA::cudart)
@@ -53,8 +56,8 @@ if(FUSEBENCH_HAS_CUDA)
   endif()
 
   # The headers that NVRTC compiles from at run time.
-  file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" cuda/*.cuh cuda/sm90_conv_plan.h
-    cuda/sm90_product_plan.h cuda/sm90_products.h cuda/tail_arguments.h epilogue/*.h)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" cuda/*.cuh cuda/*_arguments.h cuda/divisor.h
+    cuda/sm90_conv_plan.h cuda/sm90_product_plan.h cuda/sm90_products.h epilogue/*.h)
   list(JOIN headers "," names)
   list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${headers} cuda/embed_headers.cmake VERBATIM

@@ -10,6 +10,9 @@ void add_builtin(Registry& registry, const Model& model);
 void register_pointwise_models(Registry& registry);
 void register_linear_models(Registry& registry);
 void register_convolution_models(Registry& registry);
+void register_linear_blocks(Registry& registry);
+void register_image_blocks(Registry& registry);
+void register_volume_blocks(Registry& registry);
 void register_network_layers(Registry& registry);
 
 }  // namespace fusebench

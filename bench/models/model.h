@@ -82,7 +82,7 @@ using OutputComparison = std::function<std::optional<std::string>(
 struct Problem {
   Sizes sizes;
   std::vector<TensorSpec> arguments;
-  // The least that one forward call must do. If both are zero, the report takes them from the graph.
+  // The least that one forward call must do. With no elements, the report takes both from the graph.
   double flops = 0;     // of matrix products and convolutions, two for each multiply-add
   double elements = 0;  // read or written, each counted once
   double bytes = 0;     // the same in the problem's own dtypes, if it gives tensors

@@ -154,7 +154,7 @@ class CaseRun {
     const auto needed = static_cast<double>(checker_->bytes_needed());
     require_memory(subject_.device, needed);
     if (subject_.device.is_cpu()) keep_freed_memory_if_ample(needed);
-    if (options_.problem.empty() && problem.flops == 0 && bytes == 0) {
+    if (options_.problem.empty() && bytes == 0) {
       const auto [flops, elements] = checker_->recorded_work();
       set_work(flops, least_bytes({.elements = elements}, subject_.precision));
     }

@@ -62,6 +62,32 @@ std::string engine_tail(const Finish& finish, Ending ending = Ending::Exact) {
   return instance_of("FixedChain", stages);
 }
 
+std::string tensor_type(const BoundTensor& tensor, int value = 0) {
+  int mask = 0;
+  for (int d = 0; d < kMostDimensions; ++d) mask += tensor.strides.at(d) != 0 ? 1 << d : 0;
+  return instance_of("Tensor", {word(tensor.dtype), word(mask), word(value)});
+}
+
+std::string formula_type(const BoundFormula& formula, Ending ending = Ending::Exact) {
+  const epilogue::Expression& expression = formula.expression;
+  const auto number = [&](epilogue::Ref ref) { return ref < 0 ? -1 - ref : expression.inputs + ref; };
+  Words reads, steps, writes;
+  for (const BoundTensor& tensor : formula.reads) reads.push_back(tensor_type(tensor));
+  for (const epilogue::Term& term : expression.steps) {
+    steps.push_back(instance_of("Do", {stage_name(term.op, &term == &expression.steps.back() ? ending : Ending::Exact),
+                                       "0", word(number(term.x)), word(number(term.p)), "0"}));
+  }
+  for (size_t i = 0; i < expression.outputs.size(); ++i)
+    writes.push_back(tensor_type(i < formula.writes.size() ? formula.writes[i] : BoundTensor{}, number(expression.outputs[i])));
+  return instance_of("Formula", {word(expression.inputs - std::ssize(reads)), instance_of("List", reads),
+                                 instance_of("List", steps), instance_of("List", writes)});
+}
+
+std::string outlet_type(const BoundOutlet& outlet) {
+  return instance_of("Outlet", {fmt::format("fusebench::epilogue::reducers::{}", name_of(outlet.reducer)),
+                                outlet.states ? tensor_type(*outlet.states) : "void", formula_type(outlet.after)});
+}
+
 }  // namespace
 
 KernelName tail_pass_kernel(const epilogue::TailPass& pass) {
@@ -98,6 +124,29 @@ KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& pla
                   {fmt::format("sm90::Products{{{}}}", word(products)), plan.transposed ? "true" : "false",
                    word(plan.taps_across > 1 && steps <= kMostUnrolledSteps ? steps : 1),
                    engine_tail(finish, ending)})};
+}
+
+KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {
+  Words structure{word(plan.products), word(plan.tiling.warpgroups), word(plan.tiling.columns),
+                  word(plan.planes),   word(plan.steps),             word(plan.streams())};
+  for (const auto [cells, halo, stride, spread, phases] : plan.sides)
+    structure.push_back(instance_of("sm90::boxed::Side", {word(cells), word(halo), word(stride), word(spread), word(phases)}));
+  const int whole = sink.is_whole[0] + 2 * sink.is_whole[1] + 4 * sink.is_whole[2];
+  // A norm may magnify what a cheaper stage is off by.
+  const Ending ending = sink.before.exists() ? Ending::Exact : std::min(ending_for(plan.products), Ending::AfterTf32);
+  return {"kernels/cuda/sm90_box.cuh",
+          instance_of("sm90::boxed::convolve",
+                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), formula_type(sink.before),
+                       instance_of("sm90::boxed::Window", {word(sink.window[0]), word(sink.window[1]), word(sink.window[2]), word(whole)}),
+                       outlet_type(sink.outlet)})};
+}
+
+KernelName sweep_kernel(const SweepLaunch& sweep) {
+  const auto [rows, loops, team, is_inner, vector, unroll, reads_states] = sweep.tiling;
+  const std::string structure = instance_of("sweeping::Structure", {word(rows), word(loops), word(team), word(is_inner),
+                                                                    word(vector), word(unroll), word(reads_states)});
+  return {"kernels/cuda/sweep.cuh", instance_of("sweeping::sweep", {structure, formula_type(sweep.before),
+                                                                    outlet_type(sweep.outlet), formula_type(sweep.again)})};
 }
 
 }  // namespace fusebench::cuda

@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "kernels/cuda/sm90_box_plan.h"
 #include "kernels/cuda/sm90_conv_plan.h"
 #include "kernels/cuda/sm90_product_plan.h"
+#include "kernels/cuda/sweep.h"
 #include "kernels/epilogue/tail.h"
 
 namespace fusebench::cuda {
@@ -26,5 +28,7 @@ KernelName tail_pass_kernel(const epilogue::TailPass& pass);
 KernelName split_gemm_kernel(const Finish& finish);
 KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish);
 KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish);
+KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink);
+KernelName sweep_kernel(const SweepLaunch& sweep);
 
 }  // namespace fusebench::cuda

@@ -166,6 +166,7 @@ ScratchLayout scratch_layout(const ProductPlan& plan) {
 
 std::optional<ProductPlan> plan_product(const ProductShape& shape, Products products,
                                         const ProductTiling& tiling) {
+  if (std::ranges::any_of(shape.axes, [](const Axis& axis) { return axis.spread > 1; })) return {};
   ProductPlan plan{.shape = shape,
                    .tiling = tiling,
                    .products = products,

@@ -6,6 +6,7 @@
 // number of channels fits.
 #pragma once
 
+#include "kernels/cuda/divisor.h"
 #include "kernels/cuda/sm90_products.h"
 #include "kernels/epilogue/pass.h"
 
@@ -15,6 +16,7 @@ namespace fusebench::cuda::sm90 {
 struct Axis {
   int size = 1, out = 1, kernel = 1, stride = 1, padding = 0, dilation = 1;
   int64_t x_stride = 0, weight_stride = 0;
+  int spread = 1;  // A transposed convolution's stride: the taps see the input's values that far apart.
 
   // How far past the input's last place the first tap gets, if it visits that many.
   [[nodiscard]] FUSEBENCH_INLINE int64_t upper_corner(int places) const {
@@ -60,25 +62,6 @@ struct ProductTiling {
 };
 
 enum class OutputOrder : int32_t { Rows, RaggedRows, Planes };  // Rows have a multiple of 4 channels.
-
-// Division by a number that the host knows, for dividends below 2^31.
-struct Divisor {
-  int value = 1;
-  uint32_t multiplier = 1, shift = 0;
-
-  Divisor() = default;
-  explicit Divisor(int divisor) : value(divisor) {
-    while ((int64_t{1} << shift) < divisor) ++shift;
-    multiplier = static_cast<uint32_t>((((uint64_t{1} << shift) - divisor) << 32U) / divisor + 1);
-  }
-
-  // Leaves the quotient in `number`, and returns the remainder.
-  FUSEBENCH_INLINE int take_from(int& number) const {
-    const auto whole = static_cast<uint32_t>(number);
-    number = static_cast<int>((static_cast<uint32_t>(uint64_t{whole} * multiplier >> 32U) + whole) >> shift);
-    return static_cast<int>(whole) - number * value;
-  }
-};
 
 // What packing records about a weight row or an image of x.
 struct alignas(16) PackedScale {

@@ -75,6 +75,12 @@ __device__ __forceinline__ float truncated_to_tf32(float value) {
   return __uint_as_float(bits & ~0x1FFFU);
 }
 
+__device__ __forceinline__ uint32_t rounded_to_tf32(float value) {
+  uint32_t bits = 0;
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return bits;
+}
+
 // Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
 template <class Element>
 __device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_t offset, float value) {

@@ -25,6 +25,11 @@ __device__ __forceinline__ uint64_t planar_operand(const void* start, uint32_t r
   return (shared_address(start) & 0x3FFFFU) >> 4U | static_cast<uint64_t>(rows) << 16U | 8ULL << 32U;
 }
 
+// Likewise, from the low word of its descriptor, and with each 8 rows starting `pitch` rows after the last.
+__device__ __forceinline__ uint64_t spaced_operand(uint32_t start_and_rows, uint32_t pitch) {
+  return start_and_rows | static_cast<uint64_t>(pitch) << 32U;
+}
+
 // The same as adding, with no carry into the upper word to compute.
 __device__ __forceinline__ uint64_t moved_on(uint64_t operand, int distance) {
   return (operand & ~0xFFFFFFFFULL) | (static_cast<uint32_t>(operand) + distance);
@@ -65,7 +70,8 @@ __device__ __forceinline__ void wgmma_wait_for_all_but_last() {
 }
 
 // clang-format off
-#define FUSEBENCH_NAMES_1 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define FUSEBENCH_NAMES_HALF "%0, %1, %2, %3, %4, %5, %6, %7"
+#define FUSEBENCH_NAMES_1 FUSEBENCH_NAMES_HALF ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define FUSEBENCH_NAMES_2 FUSEBENCH_NAMES_1 \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define FUSEBENCH_NAMES_3 FUSEBENCH_NAMES_2 \
@@ -82,6 +88,7 @@ __device__ __forceinline__ void wgmma_wait_for_all_but_last() {
   ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define FUSEBENCH_4(c, i) c(tile[i]), c(tile[(i) + 1]), c(tile[(i) + 2]), c(tile[(i) + 3])
 #define FUSEBENCH_16(c, i) FUSEBENCH_4(c, i), FUSEBENCH_4(c, (i) + 4), FUSEBENCH_4(c, (i) + 8), FUSEBENCH_4(c, (i) + 12)
+#define FUSEBENCH_TILE_HALF(c) FUSEBENCH_4(c, 0), FUSEBENCH_4(c, 4)
 #define FUSEBENCH_TILE_1(c) FUSEBENCH_16(c, 0)
 #define FUSEBENCH_TILE_2(c) FUSEBENCH_TILE_1(c), FUSEBENCH_16(c, 16)
 #define FUSEBENCH_TILE_3(c) FUSEBENCH_TILE_2(c), FUSEBENCH_16(c, 32)
@@ -92,6 +99,7 @@ __device__ __forceinline__ void wgmma_wait_for_all_but_last() {
 #define FUSEBENCH_TILE_8(c) FUSEBENCH_TILE_7(c), FUSEBENCH_16(c, 112)
 // A width, its tile's registers in sixteens, and the names of the operands that follow those.
 #define FUSEBENCH_WIDTHS(X) \
+  X(16, HALF, "%8", "%9", "%10", "%11", "%12", "%13") \
   X(32, 1, "%16", "%17", "%18", "%19", "%20", "%21") \
   X(64, 2, "%32", "%33", "%34", "%35", "%36", "%37") \
   X(96, 3, "%48", "%49", "%50", "%51", "%52", "%53") \
@@ -125,7 +133,7 @@ __device__ __forceinline__ void wgmma_wait_for_all_but_last() {
 // are TF32. With kTurned, a 16-bit `a` has its rows innermost.
 template <class Operand, int kTurned = 0, int kSize>
 __device__ __forceinline__ void wgmma(float (&tile)[kSize], uint64_t a, uint64_t b, bool add) {
-  static_assert(kSize % 16 == 0 && kSize <= 128);
+  static_assert(kSize == 8 || (kSize % 16 == 0 && kSize <= 128));
   FUSEBENCH_WIDTHS(FUSEBENCH_FROM_SHARED)
 }
 

@@ -50,6 +50,15 @@ FUSEBENCH_INLINE T clamp(T x, T low, T high) {
   return at_most(at_least(x, low), high);
 }
 
+// Never joined with a product before it, so that equal values cancel exactly.
+template <class T>
+FUSEBENCH_INLINE T difference(T x, T y) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == sizeof(float)) return __fsub_rn(x, y);
+#endif
+  return x - y;
+}
+
 // Coefficients run from the constant term up.
 template <class... Rest>
 FUSEBENCH_INLINE float polynomial([[maybe_unused]] float x, float constant, Rest... rest) {

@@ -278,6 +278,14 @@ struct AddParameter {
   FUSEBENCH_FORMULA(parameter_slope) { return o.a; }
 };
 
+// For a value and a maximum or a mean of values like it.
+struct Difference {
+  static constexpr bool kIsLinear = true;
+  FUSEBENCH_FORMULA(value) { return math::difference(x, o.p); }
+  FUSEBENCH_FORMULA(slope) { return 1; }
+  FUSEBENCH_FORMULA(parameter_slope) { return -1; }
+};
+
 struct MultiplyParameter {
   static constexpr bool kCommutes = true;
   FUSEBENCH_FORMULA(value) { return x * o.p; }
@@ -340,7 +348,7 @@ struct KeepWhere {
   X(OpenClamp)
 #define FUSEBENCH_STAGES(X) FUSEBENCH_CHAIN_STAGES(X) \
   X(Constant) X(Detach) X(Abs) X(Exp) X(Expm1) X(Log) X(Log1p) X(Sqrt) X(Reciprocal) X(Power) X(Erf) X(Sin) \
-  X(Cos) X(MaximumParameter) X(DivideByParameter) X(Greater) X(AtLeast) X(Equal) X(KeepWhere)
+  X(Cos) X(MaximumParameter) X(DivideByParameter) X(Greater) X(AtLeast) X(Equal) X(KeepWhere) X(Difference)
 // clang-format on
 
 enum class Op : int32_t {

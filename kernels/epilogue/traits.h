@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "kernels/epilogue/reducers.h"
 #include "kernels/epilogue/stages.h"
 
 namespace fusebench::epilogue {
@@ -33,5 +34,9 @@ constexpr size_t kChainStages = std::array{FUSEBENCH_CHAIN_STAGES(FUSEBENCH_TRAI
 
 constexpr const Traits& traits(Op op) { return kTraits.at(static_cast<size_t>(op)); }
 constexpr bool fits_a_chain(Op op) { return static_cast<size_t>(op) < kChainStages; }
+
+constexpr std::string_view name_of(Reducer reducer) {
+  return std::array{"None", "Sum", "Max", "Min", "Exponentials", "Moments"}.at(static_cast<size_t>(reducer));
+}
 
 }  // namespace fusebench::epilogue

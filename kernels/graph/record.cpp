@@ -134,6 +134,7 @@ class Recorder {
     if (is_dense(tensor))
       value = {tensor.sizes().vec(), tensor.strides().vec(), tensor.scalar_type(), tensor.device()};
     const auto id = static_cast<ValueId>(graph().values.size()) - 1;
+    recording_.has_gradients = recording_.has_gradients || (has_gradients_ && tensor.requires_grad());
     known_[tensor.unsafeGetTensorImpl()] = id;
     addresses_.emplace_back(tensor.getIntrusivePtr());
     return id;

@@ -16,6 +16,7 @@ using Function = std::function<Tensors(const Tensors&)>;
 struct Recording {
   Graph graph;
   std::map<ValueId, at::Tensor> captured;  // The tensors that the function holds itself.
+  bool has_gradients = false;              // Autograd records some of its calls.
   std::string obstacle;                    // If not empty, why the graph would not do for another call.
 };
 

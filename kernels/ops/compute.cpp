@@ -1,5 +1,6 @@
 #include "kernels/ops/compute.h"
 
+#include <ATen/ExpandUtils.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <set>
@@ -84,19 +85,24 @@ class KernelScope {
   c10::impl::ExcludeDispatchKeyGuard no_autocast_{c10::autocast_dispatch_keyset};
 };
 
+// So that a name stays valid.
+std::string_view kept_name(const std::string& name) {
+  thread_local std::set<std::string> names;
+  return *names.insert(name).first;
+}
+
 // How one call of a region runs.
 struct Route {
-  Route(const Region& region, const RegionTensors& tensors, c10::Device device)
+  Route(const Region& region, const RegionTensors& tensors, const plan::Gpu& gpu)
       : chain(chain_of(region, tensors)) {
     if (!region.layer.exists()) return;
-    const plan::Gpu gpu = gpu_of(device);
     const auto is_double = [](const at::Tensor& operand) { return operand.scalar_type() == at::kDouble; };
     tail_is_in_engine =
         chain || (gpu.specialises && region.output_dtypes == std::vector{dtype_of(tensors.x.scalar_type())} &&
                   region.tail.inputs <= epilogue::kMaxForwardInputs &&
                   region.tail.steps.size() <= epilogue::kMaxForwardSteps &&
                   std::ranges::none_of(tensors.operands, is_double));
-    plan::LayerStep step = gpu.architecture > 0 ? describe_layer(region, tensors) : plan::LayerStep{};
+    step = gpu.architecture > 0 ? describe_layer(region, tensors) : plan::LayerStep{};
     // The library adds a linear layer's bias as it goes, and a convolution's in a pass.
     step.saves_a_pass = tail_is_in_engine && (!region.tail.steps.empty() ||
                                               (region.layer.is_convolution() && region.layer.has_bias));
@@ -109,21 +115,51 @@ struct Route {
 
   [[nodiscard]] std::string_view name(const Region& region, c10::Device device) const {
     if (tail_is_in_engine) return name_of(choice.engine);
-    thread_local std::set<std::string> names;  // so that the result stays valid
     std::string layer(choice.engine == Engine::Library ? "libtorch" : name_of(choice.engine));
-    return *names
-                .insert((region.layer.exists() ? layer + "+" : "") +
-                        (device.is_cuda() ? "cuda_pass" : "cpu_pass"))
-                .first;
+    return kept_name((region.layer.exists() ? layer + "+" : "") + (device.is_cuda() ? "cuda_pass" : "cpu_pass"));
   }
 
   std::optional<Chain> chain;
+  plan::LayerStep step;
   plan::Choice choice;
   bool tail_is_in_engine = false;
 };
 
 at::Tensor parameter_of(const Region& region, const RegionTensors& tensors) {
   return region.tail.inputs == 2 ? tensors.operands[0].contiguous() : at::Tensor();
+}
+
+// With the tail, or else with only the bias.
+void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const RegionTensors& tensors, bool has_tail,
+                 const at::Tensor& product) {
+  Tensors operands = has_tail ? tensors.operands : Tensors{};
+  std::vector<plan::TensorLayout> layouts;
+  std::vector<void*> addresses{product.mutable_data_ptr()};
+  for (at::Tensor& operand : operands) {
+    TORCH_CHECK(at::is_expandable_to(operand.sizes(), product.sizes()), "fusebench: an operand of size ",
+                operand.sizes(), " does not fit a result of size ", product.sizes());
+    layouts.push_back(layout_of(operand = operand.contiguous()));
+    addresses.push_back(const_cast<void*>(operand.const_data_ptr()));
+  }
+  const epilogue::Expression none{.inputs = 1, .outputs = {epilogue::input_ref(0)}};
+  const plan::LayerTail layer = plan::layer_tail(has_tail ? region.tail : none, layouts, 1, layout_of(product), 0);
+  const plan::BoxLaunch box{plan, plan::plan_sink(plan, layer, /*stores=*/true).value().sink};
+  run_box(box, cuda::box_kernel(plan, box.sink), addresses, tensors);
+}
+
+void engine_product(const Route& route, const Region& region, const RegionTensors& tensors, const at::Tensor& bias,
+                    const at::Tensor& product) {
+  if (route.choice.box) return box_product(*route.choice.box, region, tensors, route.tail_is_in_engine, product);
+  const bool runs_chain = route.tail_is_in_engine && route.chain;
+  const at::Tensor parameter = runs_chain ? parameter_of(region, tensors) : at::Tensor();
+  cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter)};
+  Tensors operands;
+  std::optional<epilogue::TailPass> tail;
+  if (route.tail_is_in_engine && !route.chain) {
+    finish.tail = &tail.emplace(to_pass(region.tail));
+    describe_inputs(region.layer, product, operands = tensors.operands, 1, *tail);
+  }
+  run_engine(route.choice, region.layer, tensors, finish, product);
 }
 
 // `product`, if there is one, is overwritten.
@@ -175,28 +211,25 @@ Tensors tail_pass(const Region& region, const RegionTensors& tensors, at::Tensor
 
 std::string_view last_engine() { return latest_engine; }
 
+void set_last_engine(const std::string& name) { latest_engine = kept_name(name); }
+
 std::string_view engine_for(const Region& region, const RegionTensors& tensors, c10::Device device) {
-  return Route(region, tensors, device).name(region, device);
+  return Route(region, tensors, gpu_of(device)).name(region, device);
+}
+
+plan::LayerStep layer_step_of(const Region& region, const RegionTensors& tensors, const plan::Gpu& gpu) {
+  return Route(region, tensors, gpu).step;
 }
 
 Tensors compute_forward(const Region& region, const RegionTensors& tensors) {
   const KernelScope scope(tensors.x);
-  const Route route(region, tensors, tensors.x.device());
+  const Route route(region, tensors, gpu_of(tensors.x.device()));
   latest_engine = route.name(region, tensors.x.device());
   at::Tensor bias = contiguous_if_defined(tensors.bias);
   at::Tensor product;
   if (route.choice.engine != Engine::Library) {
     product = empty_result(region, tensors, tensors.x.scalar_type());
-    const bool runs_chain = route.tail_is_in_engine && route.chain;
-    const at::Tensor parameter = runs_chain ? parameter_of(region, tensors) : at::Tensor();
-    cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter)};
-    Tensors operands;
-    std::optional<epilogue::TailPass> tail;
-    if (route.tail_is_in_engine && !route.chain) {
-      finish.tail = &tail.emplace(to_pass(region.tail));
-      describe_inputs(region.layer, product, operands = tensors.operands, 1, *tail);
-    }
-    run_engine(route.choice, region.layer, tensors, finish, product);
+    engine_product(route, region, tensors, bias, product);
     if (route.tail_is_in_engine) return {product};
     bias.reset();
   } else if (region.layer.exists()) {

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "kernels/ops/call.h"
 #include "kernels/ops/layout.h"
 
 namespace fusebench::ops {
@@ -11,6 +12,11 @@ Tensors compute_forward(const plan::Region& region, const RegionTensors& tensors
 
 // What compute_forward() would use on `device`, for tensors that need have no data.
 std::string_view engine_for(const plan::Region& region, const RegionTensors& tensors, c10::Device device);
+
+// What the choice of an engine goes by, for a region with a layer.
+plan::LayerStep layer_step_of(const plan::Region& region, const RegionTensors& tensors, const plan::Gpu& gpu);
+
+void set_last_engine(const std::string& name);
 
 // For a region whose tail is a chain: the gradient by the layer's result, and 2 x channels sums, which are
 // the gradients by the bias and by the parameter. `saved` is the region's output, or else the chain's input.

@@ -4,9 +4,11 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include "kernels/cuda/compiler.h"
+#include "kernels/cuda/sm90_box.h"
 #include "kernels/cuda/sm90_conv.h"
 #include "kernels/cuda/sm90_gemm.h"
 #include "kernels/cuda/sm90_product.h"
+#include "kernels/cuda/sweep_launch.h"
 #include "kernels/ops/aten.h"
 #include "kernels/ops/layer_shapes.h"
 
@@ -16,19 +18,6 @@ namespace {
 namespace sm90 = cuda::sm90;
 using epilogue::round_up;
 using graph::Contraction;
-
-// Newer versions have a switch per operation, and throw if asked for the old, common one once they differ.
-bool allows_tf32(const Contraction& layer) {
-  const char* const override_value = std::getenv("NVIDIA_TF32_OVERRIDE");
-  if (override_value != nullptr && std::string_view(override_value) == "0") return false;
-  const auto& context = at::globalContext();
-#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
-  const auto operation = layer.is_convolution() ? at::Float32Op::CONV : at::Float32Op::MATMUL;
-  return context.float32Precision(at::Float32Backend::CUDA, operation) == at::Float32Precision::TF32;
-#else
-  return layer.is_convolution() ? context.allowTF32CuDNN() : context.allowTF32CuBLAS();
-#endif
-}
 
 at::Tensor scratch_like(const at::Tensor& tensor, int64_t bytes) {
   return at::empty({bytes}, tensor.options().dtype(at::kByte));
@@ -58,15 +47,19 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
 
 at::Tensor as_rows(const at::Tensor& x) { return x.dim() == 2 ? x : x.reshape({-1, x.size(-1)}); }
 
+const void* first_tap_of(const at::Tensor& weight, const sm90::ProductShape& shape) {
+  const char* first = static_cast<const char*>(weight.const_data_ptr());
+  for (const sm90::Axis& axis : shape.axes)
+    first -= std::min<int64_t>(axis.weight_stride, 0) * (axis.kernel - 1) * weight.element_size();
+  return first;
+}
+
 void stream_product(const sm90::ProductPlan& plan, const Contraction& layer, const RegionTensors& tensors,
                     const cuda::Finish& finish, const at::Tensor& output, const cuda::Target& target) {
   const at::Tensor x = layer.is_convolution() ? tensors.x : as_rows(tensors.x);
-  const char* weight = static_cast<const char*>(tensors.weight.const_data_ptr());
-  for (const sm90::Axis& axis : plan.shape.axes)
-    weight -= std::min<int64_t>(axis.weight_stride, 0) * (axis.kernel - 1) * x.element_size();
   const int64_t bytes = scratch_layout(plan).end;
   const at::Tensor scratch = bytes > 0 ? scratch_like(x, bytes) : at::Tensor();
-  sm90::run({plan, x.const_data_ptr(), weight, output.mutable_data_ptr(),
+  sm90::run({plan, x.const_data_ptr(), first_tap_of(tensors.weight, plan.shape), output.mutable_data_ptr(),
              bytes > 0 ? static_cast<char*>(scratch.mutable_data_ptr()) : nullptr, finish},
             target);
 }
@@ -89,6 +82,19 @@ void split_product(const RegionTensors& tensors, const cuda::Finish& finish, con
 }
 
 }  // namespace
+
+// Newer versions have a switch per operation, and throw if asked for the old, common one once they differ.
+bool allows_tf32(const Contraction& layer) {
+  const char* const override_value = std::getenv("NVIDIA_TF32_OVERRIDE");
+  if (override_value != nullptr && std::string_view(override_value) == "0") return false;
+  const auto& context = at::globalContext();
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
+  const auto operation = layer.is_convolution() ? at::Float32Op::CONV : at::Float32Op::MATMUL;
+  return context.float32Precision(at::Float32Backend::CUDA, operation) == at::Float32Precision::TF32;
+#else
+  return layer.is_convolution() ? context.allowTF32CuDNN() : context.allowTF32CuBLAS();
+#endif
+}
 
 cudaStream_t current_stream() { return c10::cuda::getCurrentCUDAStream(); }
 
@@ -129,6 +135,18 @@ void run_engine(const plan::Choice& choice, const Contraction& layer, const Regi
   sm90::run(
       {*choice.convolution, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), finish},
       products_for(layer, x), scratch.mutable_data_ptr(), target);
+}
+
+void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses, const RegionTensors& tensors) {
+  const at::Tensor bias = tensors.bias.defined() ? tensors.bias.contiguous() : tensors.bias;
+  const at::Tensor scratch = scratch_like(tensors.x, box.plan.scratch_bytes());
+  sm90::run({box.plan, box.sink, kernel, addresses, tensors.x.const_data_ptr(), first_tap_of(tensors.weight, box.plan.shape),
+             bias.defined() ? bias.const_data_ptr() : nullptr, scratch.mutable_data_ptr()},
+            {current_stream(), gpu_of(tensors.x.device()).multiprocessors});
+}
+
+void run_sweep(const cuda::SweepLaunch& sweep, const cuda::KernelName& kernel, cuda::Addresses addresses) {
+  cuda::run(sweep, kernel, addresses, current_stream());
 }
 
 }  // namespace fusebench::ops

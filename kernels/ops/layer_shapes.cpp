@@ -52,19 +52,18 @@ std::optional<ProductShape> convolution_shape(const graph::Contraction& layer, c
                      .weight_aligned = starts_on_16_bytes(weight)};
   for (int64_t i = 0; i < rank; ++i) {
     const int64_t reach = (weight.size(i + 2) - 1) * layer.dilation[i];
-    if (!are_small({layer.stride[i], layer.padding[i], layer.dilation[i], reach}) ||
-        (layer.transposed && layer.stride[i] > 1))
-      return {};
-    // With a stride of 1, a transposed convolution is an ordinary one with its taps reversed.
+    if (!are_small({layer.stride[i], layer.padding[i], layer.dilation[i], reach})) return {};
+    // A transposed convolution is an ordinary one, with its taps reversed, of an input that is spread out.
     cuda::sm90::Axis& axis = shape.axes[3 - rank + i];
     axis = {.size = static_cast<int>(in[i + 1]),
             .out = static_cast<int>(out[i + 1]),
             .kernel = static_cast<int>(weight.size(i + 2)),
-            .stride = static_cast<int>(layer.stride[i]),
+            .stride = static_cast<int>(layer.transposed ? 1 : layer.stride[i]),
             .padding = static_cast<int>(layer.transposed ? reach - layer.padding[i] : layer.padding[i]),
             .dilation = static_cast<int>(layer.dilation[i]),
             .x_stride = x.stride(i - rank),
-            .weight_stride = layer.transposed ? -weight.stride(i + 2) : weight.stride(i + 2)};
+            .weight_stride = layer.transposed ? -weight.stride(i + 2) : weight.stride(i + 2),
+.spread = static_cast<int>(layer.transposed ? layer.stride[i] : 1)};
     // What a single tap skips is no part of the image, and so is not packed.
     if (axis.kernel == 1 && axis.padding == 0 && !layer.transposed)
       axis.size = axis.out, axis.x_stride *= std::exchange(axis.stride, 1);
@@ -91,12 +90,6 @@ std::optional<cuda::sm90::ConvShape> resident_shape(const graph::Contraction& la
 }
 
 }  // namespace
-
-bool starts_on_16_bytes(const at::Tensor& tensor) {
-  const int64_t start = tensor.is_meta() ? tensor.storage_offset() * tensor.element_size()
-                                         : reinterpret_cast<intptr_t>(tensor.const_data_ptr());
-  return start % 16 == 0;
-}
 
 plan::LayerStep shapes_of(const plan::Region& region, const RegionTensors& tensors) {
   const graph::Contraction& layer = region.layer;

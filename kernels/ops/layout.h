@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "kernels/plan/formulas.h"
 #include "kernels/plan/region.h"
 
 namespace fusebench::ops {
@@ -31,6 +32,11 @@ at::Tensor empty_result(const plan::Region& region, const RegionTensors& tensors
 // `tensor` with the layout of the region's results.
 at::Tensor laid_out_as_result(const plan::Region& region, const RegionTensors& tensors,
                               const at::Tensor& tensor);
+
+// Also for a Meta tensor, whose storage is taken to start so.
+bool starts_on_16_bytes(const at::Tensor& tensor);
+plan::TensorLayout layout_of(const at::Tensor& tensor);
+plan::TensorLayout layout_of_result(const plan::Region& region, const RegionTensors& tensors);
 
 // How the result of a layer lies in memory. With one pixel for each image, it is both.
 struct ResultOrder {

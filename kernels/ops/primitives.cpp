@@ -15,9 +15,6 @@ namespace fusebench::ops {
 namespace {
 
 using OptionalTensor = c10::optional<at::Tensor>;
-using TorchText = decltype(c10::IValue().toStringView());  // older versions have a view of their own
-
-std::string_view view_of(TorchText text) { return {text.data(), text.size()}; }
 
 template <bool kMeta>
 Tensors region_kernel(at::TensorList inputs, TorchText text) {

@@ -1,6 +1,8 @@
-// The two internal ops that everything is built from. As ops they can be traced, so torch.compile sees
+// The two internal ops that regions are built from. As ops they can be traced, so torch.compile sees
 // through both passes of every region.
 #pragma once
+
+#include <ATen/core/ivalue.h>
 
 #include <memory>
 #include <tuple>
@@ -8,6 +10,10 @@
 #include "kernels/ops/layout.h"
 
 namespace fusebench::ops {
+
+using TorchText = decltype(c10::IValue().toStringView());  // older versions have a view of their own
+
+inline std::string_view view_of(TorchText text) { return {text.data(), text.size()}; }
 
 // Decodes each text once in a thread.
 std::shared_ptr<const plan::Region> region_of(std::string_view text);

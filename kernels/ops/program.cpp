@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "kernels/ops/clusters.h"
 #include "kernels/ops/compute.h"
+#include "kernels/ops/cuda_engines.h"
 #include "kernels/ops/primitives.h"
 
 namespace fusebench::ops {
@@ -36,15 +38,17 @@ std::string engine_of(const Graph& graph, const plan::Step& step) {
     const graph::Value& value = graph.values[id];
     tensors.emplace_back(at::detail::empty_strided_meta(value.sizes, value.strides, value.dtype));
   }
-  const plan::Region& region = step.region.value();
   adapt_layer(graph, step, tensors);
-  return std::string(
-      engine_for(region, RegionTensors(region, tensors), graph.values[step.outputs[0]].device));
+  const c10::Device device = graph.values[step.outputs[0]].device;
+  if (step.cluster) return engines_for(*step.cluster, tensors, device);
+  const plan::Region& region = step.region.value();
+  return std::string(engine_for(region, RegionTensors(region, tensors), device));
 }
 
 }  // namespace
 
-plan::Plan plan_for(const Graph& graph, plan::Options options) {
+plan::Plan plan_for(const Graph& graph, plan::Options options, bool may_have_clusters) {
+  if (may_have_clusters) options.can_sweep = [](c10::Device device) { return gpu_of(device).specialises; };
   options.engine_of = engine_of;
   return make_plan(graph, options);
 }
@@ -55,7 +59,7 @@ Program::Program(graph::Recording recording, plan::Engine engine) : recording_(s
     return;
   }
   const Graph& graph = recording_.graph;
-  const plan::Plan plan = plan_for(graph, {.engine = engine});
+  const plan::Plan plan = plan_for(graph, {.engine = engine, .may_update = true}, !recording_.has_gradients);
   description_ = describe(plan, graph);
   // From the end, so that a call whose result nothing uses is dropped, and a tensor is freed after its last
   // use.
@@ -66,27 +70,29 @@ Program::Program(graph::Recording recording, plan::Engine engine) : recording_(s
         node.outputs.size() == 1 && node.outputs[0] != kNoValue && graph.values[node.outputs[0]].constant;
     if (is_a_number && !needed.contains(node.outputs[0])) continue;
     Instruction& instruction = instructions_.emplace_back(Instruction{.step = *step});
-    if (step->region) {
-      instruction.region = encode(*step->region);
+    if (step->region || step->cluster) {
+      instruction.text = step->region ? encode(*step->region) : encode(*step->cluster);
     } else {
       instruction.op = c10::Dispatcher::singleton().findSchemaOrThrow(node.op.c_str(), node.overload.c_str());
     }
-    for (const ValueId value : step->region ? step->inputs : node.inputs()) {
+    for (const ValueId value : instruction.op ? node.inputs() : step->inputs) {
       if (needed.insert(value).second) instruction.last_uses.push_back(value);
     }
   }
   std::ranges::reverse(instructions_);
 }
 
-void Program::run_region(const Instruction& instruction, Tensors& values) const {
+void Program::run_fused(const Instruction& instruction, Tensors& values) const {
   const Graph& graph = recording_.graph;
   const plan::Step& step = instruction.step;
   Tensors tensors;
   tensors.reserve(step.inputs.size());
   for (const ValueId value : step.inputs) tensors.push_back(values[value]);
   adapt_layer(graph, step, tensors);
-  const Tensors results = call_region(instruction.region, tensors);
-  for (size_t k = 0; k < results.size(); ++k) {
+  const Tensors results = (step.region ? call_region : call_cluster)(instruction.text, tensors);
+  const size_t first_update = results.size() - step.updates;
+  for (size_t k = first_update; k < results.size(); ++k) values[step.outputs[k]].copy_(results[k]);
+  for (size_t k = 0; k < first_update; ++k) {
     const std::vector<int64_t>& sizes = graph.values[step.outputs[k]].sizes;
     values[step.outputs[k]] =
         results[k].sizes() == at::IntArrayRef(sizes) ? results[k] : results[k].reshape(sizes);
@@ -130,7 +136,7 @@ Tensors Program::run(const Tensors& arguments) const {
     if (instruction.op) {
       run_as_recorded(graph.nodes[instruction.step.nodes[0]], *instruction.op, values);
     } else {
-      run_region(instruction, values);
+      run_fused(instruction, values);
     }
     for (const ValueId value : instruction.last_uses) values[value].reset();
   }

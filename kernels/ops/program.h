@@ -9,8 +9,8 @@
 
 namespace fusebench::ops {
 
-// With the engines that the graph's devices would use.
-plan::Plan plan_for(const graph::Graph& graph, plan::Options options);
+// With the engines that the graph's devices would use. Clusters need fixed sizes, and have no gradients.
+plan::Plan plan_for(const graph::Graph& graph, plan::Options options, bool may_have_clusters);
 
 class Program {
  public:
@@ -25,12 +25,12 @@ class Program {
  private:
   struct Instruction {
     plan::Step step;
-    std::string region;
+    std::string text;  // of its region or cluster
     std::optional<c10::OperatorHandle> op;
     std::vector<graph::ValueId> last_uses;
   };
 
-  void run_region(const Instruction& instruction, Tensors& values) const;
+  void run_fused(const Instruction& instruction, Tensors& values) const;
   static void run_as_recorded(const graph::Node& node, const c10::OperatorHandle& op, Tensors& values);
 
   graph::Recording recording_;

@@ -9,6 +9,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "kernels/plan/box_costs.h"
 #include "kernels/plan/layer_costs.h"
 #include "kernels/plan/product_costs.h"
 
@@ -17,8 +18,8 @@ namespace {
 
 namespace sm90 = cuda::sm90;
 
-constexpr std::array<std::string_view, 6> kEngineNames{
-    "auto", "library", "sm90_gemm", "sm90_split_gemm", "sm90_conv", "sm90_split_conv"};
+constexpr std::array<std::string_view, 7> kEngineNames{
+    "auto", "library", "sm90_gemm", "sm90_split_gemm", "sm90_conv", "sm90_split_conv", "sm90_box"};
 constexpr size_t kMostKeptChoices = 4096;
 constexpr double kMostScratchPerArgumentByte = 1.5;
 constexpr double kScratchAnyway = 1 << 16;
@@ -39,6 +40,16 @@ std::optional<Choice> plan_streaming(const LayerStep& step, const Gpu& gpu) {
   return best;
 }
 
+std::optional<Choice> plan_boxes(const LayerStep& step, const Gpu& gpu) {
+  constexpr double kQuickTailInstructions = 3, kSlowTailInstructions = 20;
+  const BoxWork work{.instructions = step.has_slow_tail ? kSlowTailInstructions : kQuickTailInstructions};
+  const auto time_of = [&](const sm90::BoxPlan& plan) { return box_us(plan, work, gpu.multiprocessors); };
+  const std::vector<sm90::BoxPlan> plans = box_plans_for(step, gpu);
+  if (plans.empty()) return {};
+  auto best = std::make_shared<const sm90::BoxPlan>(std::ranges::min(plans, {}, time_of));
+  return Choice{.engine = Engine::Box, .box = best, .us = time_of(*best)};
+}
+
 // Beside its time, an engine that nobody asked for must keep the ops' promises of memory and of accuracy.
 bool may_be_chosen(const Choice& choice, const LayerStep& step) {
   // With fewer terms FP32's own error is below that of splitting.
@@ -46,6 +57,7 @@ bool may_be_chosen(const Choice& choice, const LayerStep& step) {
   constexpr int kLeastPackedSplitDepth = 64;
   // For so few the library is exact although TF32 is allowed, and as fast.
   constexpr int kMostExactRows = 4;
+  if (choice.box) return true;
   if (choice.convolution) return convolution_pays(*step.convolution, step.products);
   if (!choice.product) return step.product->in_channels >= kLeastSplitDepth;
   const bool is_exact_in_library =
@@ -58,7 +70,7 @@ Choice fastest(const LayerStep& step, const Gpu& gpu) {
   // The convolution engine's own rule has already weighed the library.
   Choice best{.us = step.product ? library_us(step) : INFINITY};
   for (const Engine engine :
-       {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm}) {
+       {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm, Engine::Box}) {
     const std::optional<Choice> choice = plan_for(engine, step, gpu);
     if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < best.us))
       best = *choice;
@@ -76,7 +88,7 @@ std::vector<int64_t> key_of(const LayerStep& step, const Gpu& gpu, Engine wanted
     add(s->batch, s->in_channels, s->out_channels, s->x_batch_stride, s->x_channel_stride,
         s->weight_out_stride, s->weight_in_stride, s->planar_output, s->x_aligned, s->weight_aligned);
     for (const sm90::Axis& a : s->axes)
-      add(a.size, a.out, a.kernel, a.stride, a.padding, a.dilation, a.x_stride, a.weight_stride);
+      add(a.size, a.out, a.kernel, a.stride, a.padding, a.dilation, a.x_stride, a.weight_stride, a.spread);
   }
   if (const auto& s = step.convolution) {
     add(s->transposed, s->batch, s->in_channels, s->height, s->width, s->out_channels, s->out_height,
@@ -96,9 +108,16 @@ Engine parse_engine(std::string_view name) {
       fmt::format("engine must be one of {}, not \"{}\"", fmt::join(kEngineNames, ", "), name));
 }
 
+std::vector<sm90::BoxPlan> box_plans_for(const LayerStep& step, const Gpu& gpu) {
+  const bool takes_it = gpu.architecture / 10 == 9 && gpu.specialises && !step.is_linear && step.product &&
+                        step.product->planar_output;
+  return takes_it ? box_plans(*step.product, step.products) : std::vector<sm90::BoxPlan>{};
+}
+
 std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu) {
   if (engine == Engine::Library) return Choice{};
   if (gpu.architecture / 10 != 9) return {};
+  if (engine == Engine::Box) return plan_boxes(step, gpu);
   const bool splits = step.products == sm90::Products::Split;
   // A tail cannot tell the pixels of a single channel apart as the streaming engine numbers them.
   if (engine == Engine::Gemm && step.product && step.product->out_channels > 1 && gpu.specialises)

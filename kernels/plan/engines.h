@@ -1,15 +1,17 @@
 // Which engine computes a layer. Sizes alone decide, so it needs no GPU.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 
+#include "kernels/cuda/sm90_box_plan.h"
 #include "kernels/cuda/sm90_conv_plan.h"
 #include "kernels/cuda/sm90_product_plan.h"
 
 namespace fusebench::plan {
 
-enum class Engine : int32_t { Auto, Library, Gemm, SplitGemm, Convolution, SplitConvolution };
+enum class Engine : int32_t { Auto, Library, Gemm, SplitGemm, Convolution, SplitConvolution, Box };
 
 std::string_view name_of(Engine engine);
 
@@ -24,7 +26,7 @@ struct Gpu {
 
 // With neither shape, it is of a kind, a layout or a dtype that only the library takes.
 struct LayerStep {
-  std::optional<cuda::sm90::ProductShape> product;   // For the streaming engine, and the split GEMM.
+  std::optional<cuda::sm90::ProductShape> product;   // For the streaming and box engines, and the split GEMM.
   std::optional<cuda::sm90::ConvShape> convolution;  // For the engine that keeps its weights.
   cuda::sm90::Products products = cuda::sm90::Products::Split;
   bool is_linear = false;
@@ -36,8 +38,12 @@ struct Choice {
   Engine engine = Engine::Library;
   std::optional<cuda::sm90::ProductPlan> product;
   std::optional<cuda::sm90::ConvPlan> convolution;
+  std::shared_ptr<const cuda::sm90::BoxPlan> box;
   double us = 0;  // Roughly.
 };
+
+// None if the box engine does not take the layer.
+std::vector<cuda::sm90::BoxPlan> box_plans_for(const LayerStep& step, const Gpu& gpu);
 
 // Empty if the engine cannot give the right answer, however slowly.
 std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu);

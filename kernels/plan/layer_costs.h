@@ -53,16 +53,18 @@ inline double library_product_us(const LayerStep& step, const LayerBytes& bytes)
   constexpr double kTransposeUs = 3;
   const cuda::sm90::ProductShape& shape = *step.product;
   if (step.is_linear && step.products == Products::Split) return library_fp32_gemm_us(shape);
+  const auto& [z, y, x] = shape.axes;
+  const double taps = static_cast<double>(shape.taps()) / (z.spread * y.spread * x.spread);
   const double outputs = bytes.output / element_bytes(step.products);
   const double moved = bytes.x + bytes.weights + bytes.output;
   if (step.products == Products::Split)
-    return overlapped(outputs * shape.taps() * shape.in_channels / kFp32MultiplyAddsPerUs,
+    return overlapped(outputs * taps * shape.in_channels / kFp32MultiplyAddsPerUs,
                       moved / kMemoryBytesPerUs);
   const int channels =
       step.is_linear ? shape.in_channels : std::max(shape.in_channels, kLeastConvolutionChannels);
   // cuDNN turns its tensors channels-last, and the result back.
   const bool transposes = shape.planar_output && shape.taps() > 1;
-  return overlapped(bytes.output * shape.taps() * channels / kTensorBytesPerUs, moved / kMemoryBytesPerUs) +
+  return overlapped(bytes.output * taps * channels / kTensorBytesPerUs, moved / kMemoryBytesPerUs) +
          (transposes ? 3 * kTransposeUs + 2 * moved / kMemoryBytesPerUs : 0);
 }
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <span>
 
+#include "kernels/plan/clustering.h"
+
 namespace fusebench::plan {
 namespace {
 
@@ -57,6 +59,7 @@ class Planner {
       }
     }
     std::ranges::sort(plan.steps, {}, [](const Step& step) { return step.nodes.back(); });
+    if (options_.can_sweep) plan.steps = with_clusters(graph_, plan.steps, options_);
     return plan;
   }
 
@@ -246,13 +249,15 @@ class Planner {
     return step;
   }
 
-  static std::string reason_to_leave(const Node& node) {
+  [[nodiscard]] std::string reason_to_leave(const Node& node) const {
     if (node.mutates) return "it writes to a tensor that others see";
     switch (node.kind) {
       case Kind::Reduce:
       case Kind::Norm:
       case Kind::Softmax:
-        return "no engine reduces or normalises";
+        return options_.can_sweep && options_.can_sweep(graph_.values[node.outputs[0]].device)
+                   ? "it is one pass already, or no sweep computes it with these arguments"
+                   : "sweeps are for a GPU, with fixed sizes, no gradients and no other compiler";
       case Kind::View:
         return "it is a view";
       default:
@@ -276,8 +281,8 @@ std::string describe(const Plan& plan, const Graph& graph) {
   std::map<std::string, std::map<std::string_view, int>> left;
   for (const Step& step : plan.steps) {
     const Node& last = graph.nodes[step.nodes.back()];
-    if (step.region) {
-      lines.push_back(fmt::format("fused {} -> [{}] by {}", describe(*step.region),
+    if (step.region || step.cluster) {
+      lines.push_back(fmt::format("fused {} -> [{}] by {}", step.region ? describe(*step.region) : describe(*step.cluster),
                                   fmt::join(graph.values[last.outputs[0]].sizes, ", "), step.engine));
     } else if (last.kind != Kind::View && !last.op.empty() &&
                !(last.outputs.size() == 1 && last.outputs[0] != graph::kNoValue &&

@@ -34,9 +34,15 @@ class EachBuiltin : public OnDevice<size_t> {
   const Model& model = builtins().model(candidate.model);
 };
 
-TEST_P(EachBuiltin, IsRightAtRagged) { expect_right_at("ragged"); }
+// The blocks share their kernels, and are too many to take in every precision each time.
+TEST_P(EachBuiltin, IsRightAtRagged) {
+  if (!is_block(model)) return expect_right_at("ragged");
+  const Subject subject{model, candidate, make_problem(model, "ragged"), device(), default_precision(model, device().type())};
+  EXPECT_EQ(describe(verdict_on(subject, {}, /*timed_pairs=*/2).findings), "");
+}
 
-// Takes minutes: ask for it with --gtest_also_run_disabled_tests --gtest_filter='*AtSmall*'.
+// These take minutes: ask for one with --gtest_also_run_disabled_tests --gtest_filter='*AtSmall*'.
+TEST_P(EachBuiltin, DISABLED_IsRightInEveryPrecision) { expect_right_at("ragged"); }
 TEST_P(EachBuiltin, DISABLED_IsRightAtSmall) { expect_right_at("small"); }
 
 // Ask for it in the same way. It also prints where the checker's time goes.

@@ -4,11 +4,14 @@
 #include <ATen/ops/mish.h>
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "bench/check/inputs/arguments.h"
 #include "bench/models/composed.h"
 #include "bench/models/families.h"
 #include "kernels/graph/record.h"
 #include "kernels/ops/call.h"
+#include "kernels/plan/plan.h"
 #include "tests/check/verdicts.h"
 
 namespace fusebench::check {
@@ -22,7 +25,7 @@ at::Tensor linear_scale_mish(const at::Tensor& x, const at::Tensor& weight, cons
 }
 
 TEST(Models, HaveTheirDocumentedWork) {
-  EXPECT_GE(builtins().models().size(), 40U);
+  EXPECT_GE(builtins().models().size(), 115U);
   EXPECT_NEAR(least_bytes(documented("hardtanh"), Precision::fp32), 12.9e9, 0.05e9);
   EXPECT_NEAR(documented("linear_relu_divide").flops, 137e9, 0.5e9);
   EXPECT_NEAR(documented("conv_transpose_subtract_tanh").flops, 275e9, 0.5e9);
@@ -32,6 +35,7 @@ TEST(Models, HaveTheirDocumentedWork) {
 TEST(Models, DeclareTheWorkOfTheirReferencesGraphs) {
   for (const Model& model : builtins().models()) {
     const Problem problem = make_problem(model, "ragged");
+    if (is_block(model)) continue;
     const Tensors arguments = ArgumentSource(problem, at::kFloat).make(problem, {});
     const graph::Work work = work_of(graph::record(model.reference(problem), arguments).graph);
     EXPECT_EQ(problem.elements, work.elements) << model.name;
@@ -41,6 +45,7 @@ TEST(Models, DeclareTheWorkOfTheirReferencesGraphs) {
 
 TEST(Models, AreOneRegionEachAndTheSameAsTheirOps) {
   for (const Model& model : builtins().models()) {
+    if (is_block(model)) continue;
     const Problem problem = make_problem(model, "ragged");
     const Tensors arguments =
         ArgumentSource(problem, at::kFloat).make(problem, {.inputs = Pattern{.kind = Pattern::normal}});
@@ -49,6 +54,28 @@ TEST(Models, AreOneRegionEachAndTheSameAsTheirOps) {
     if (model.name == "linear_gelu" || model.name == "conv_relu") continue;  // which are no ops
     EXPECT_TRUE(ops::bind(model.name)(arguments).equal(fused)) << model.name;
   }
+}
+
+TEST(Blocks, LeaveNothingToLibtorchOnAGpu) {
+  for (const Model& model : builtins().models()) {
+    if (!is_block(model)) continue;
+    const Problem problem = make_problem(model, "ragged");
+    const Tensors arguments = ArgumentSource(problem, at::kFloat).make(problem, {});
+    const graph::Graph graph = graph::record(model.reference(problem), arguments).graph;
+    const plan::Plan plan = plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; }, .may_update = true});
+    // But for one reduction at the end of a linear layer, which libtorch does as well.
+    const std::regex left("left (?!(sum|softmax): it is one pass)");
+    EXPECT_FALSE(std::regex_search(describe(plan, graph), left)) << model.name << ": " << describe(plan, graph);
+  }
+}
+
+TEST(Blocks, HaveKernelBenchsSizes) {
+  const Problem problem = documented("conv3d_transpose_swish_group_norm");
+  EXPECT_THAT(problem.arguments[0].sizes, testing::ElementsAre(128, 3, 16, 32, 32));
+  EXPECT_THAT(problem.arguments[1].sizes, testing::ElementsAre(3, 16, 3, 3, 3));
+  EXPECT_EQ(problem.sizes.at("groups"), 4);
+  EXPECT_THAT(documented("conv3d_transpose_layer_norm_gelu").arguments.back().sizes, testing::ElementsAre(64));
+  EXPECT_THROW(make_problem(builtins().model("conv3d_mish_tanh"), "small", {{"depth", 2}}), std::invalid_argument);
 }
 
 TEST(Models, GiveEachLayerItsGeometryAndLayout) {

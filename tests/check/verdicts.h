@@ -37,4 +37,7 @@ const Finding* find(const std::vector<Finding>& findings, const std::string& che
 // One line for each.
 std::string describe(const std::vector<Finding>& findings);
 
+// Of the built-in models, only those of blocks.h leave their traffic to the graph.
+inline bool is_block(const Model& model) { return make_problem(model, "ragged").elements == 0; }
+
 }  // namespace fusebench::check

@@ -8,7 +8,7 @@
 
 #include "kernels/epilogue/expression.h"
 #include "kernels/epilogue/traits.h"
-#include "tests/kernels/support.h"
+#include "tests/kernels/cluster_cases.h"
 #include "tools/fit_layers.h"
 
 namespace fusebench::ops {
@@ -96,6 +96,30 @@ TEST_F(CompilerTest, TheStreamingEngineCompilesForEachFeedPrecisionAndOrder) {
     }
   }
   EXPECT_GE(kinds.size(), 16U);
+}
+
+TEST_F(CompilerTest, EachSweepAndSinkCompiles) {
+  std::set<std::string> sweeps;
+  for (const auto& [name, sizes, function] : sweep_cases()) {
+    Tensors arguments;
+    for (const plan::Sizes& some : sizes) arguments.push_back(at::ones(some));
+    PlannedCluster planned(function, arguments);
+    if (sweeps.size() % 2 == 1) planned.inputs[0] = planned.inputs[0].to(at::kBFloat16);
+    const plan::Launch launch = schedules_for(planned.cluster, planned.inputs, {80, 108, true}).at(0).launches.back();
+    if (sweeps.insert(launch.kernel.instance).second) {
+      EXPECT_TRUE(compiles(launch.kernel, sweeps.size() % 3 == 0 ? 75 : 90)) << name;
+    }
+  }
+  for (const auto& [name, sizes, function] : sink_cases()) {
+    Tensors arguments;
+    for (const plan::Sizes& some : sizes) arguments.push_back(at::ones(some));
+    PlannedCluster planned(function, arguments, plan::Engine::Box);
+    for (at::Tensor& input : planned.inputs) input = input.to(at::kHalf);
+    const auto schedules = schedules_for(planned.cluster, planned.inputs, {90, 132, true});
+    ASSERT_EQ(schedules.size(), 3U) << name;
+    const auto is_sink = [](const plan::Schedule& it) { return std::holds_alternative<plan::BoxLaunch>(it.launches[0].what); };
+    EXPECT_TRUE(compiles(std::ranges::find_if(schedules, is_sink)->launches[0].kernel)) << name;
+  }
 }
 
 TEST_F(CompilerTest, TheCacheSurvivesParallelUseAndDamage) {

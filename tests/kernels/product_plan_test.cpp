@@ -22,7 +22,7 @@ TEST(Divisor, AgreesWithDivision) {
     const int divisor = 1 + static_cast<int>(random() >> (2 + trial % 30));
     const int dividend = trial % 7 == 0 ? INT32_MAX : static_cast<int>(random() >> (1 + trial % 13));
     int quotient = dividend;
-    ASSERT_EQ(cuda::sm90::Divisor(divisor).take_from(quotient), dividend % divisor);
+    ASSERT_EQ(cuda::Divisor(divisor).take_from(quotient), dividend % divisor);
     ASSERT_EQ(quotient, dividend / divisor);
   }
 }

@@ -62,6 +62,7 @@ class Described:
     nodes: list[fx.Node] = field(default_factory=list)
     holders: list[list[fx.Node]] = field(default_factory=list)
     ids: dict[fx.Node, list[int]] = field(default_factory=dict)
+    has_fixed_sizes: bool = True
 
     def define(self, node: fx.Node, constant: float | None = None) -> list[int]:
         example = node.meta.get("val")
@@ -70,6 +71,8 @@ class Described:
         for item in example if isinstance(example, (list, tuple)) else [example]:
             self.ids[node].append(len(self.values))
             self.values.append(value_of(item, constant))
+            if isinstance(item, Tensor) and self.values[-1] is not None:
+                self.has_fixed_sizes &= all(type(size) is int for size in (*item.shape, *item.stride()))
             self.holders.append([] if is_several else [node])
         return self.ids[node]
 

@@ -1,4 +1,4 @@
-"""Puts the planner's regions into an FX graph."""
+"""Puts the planner's regions and clusters into an FX graph."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ def last_size(graph: fx.Graph, tensor: fx.Node, example: torch.Tensor) -> Any:
 def insert_region(
     graph: fx.Graph,
     described: Described,
+    op: str,
     text: str,
     inputs: list[int],
     outputs: list[int],
@@ -45,7 +46,7 @@ def insert_region(
         sizes: Any = view.args[1]
         depth = last_size(graph, tensors[0], tensors[0].meta["val"])
         tensors[0] = graph.call_function(aten.view.default, (tensors[0], [*sizes[:-1], depth]))
-    results = graph.call_function(torch.ops.fusebench._region.default, (tensors, text))
+    results = graph.call_function(getattr(torch.ops.fusebench, op).default, (tensors, text))
     for index, value in enumerate(outputs):
         old = described.holders[value]
         new = graph.call_function(operator.getitem, (results, index))
@@ -63,11 +64,11 @@ def fuse_regions(module: fx.GraphModule, rest_is_compiled: bool, engine: str) ->
     drop_aliases(graph)
     described = describe(module)
     regions, description = native.plan(described, rest_is_compiled, engine)
-    for text, members, inputs, outputs, reshape in regions:
+    for op, text, members, inputs, outputs, reshape in regions:
         nodes = [described.nodes[member] for member in members]
         with graph.inserting_before(nodes[-1].next):
             insert_region(
-                graph, described, text, inputs, outputs, None if reshape is None else described.nodes[reshape]
+                graph, described, op, text, inputs, outputs, None if reshape is None else described.nodes[reshape]
             )
         for node in reversed(nodes):
             for unused_item in list(node.users):

@@ -1,0 +1,222 @@
+// The box engine's sink: what becomes of a tile's sums, which lie in shared memory as a box for each channel.
+//
+// One formula may take them to memory. A second takes them, or what was stored, to a reducer: across the
+// channels, or over windows of any size up to the box. The outlet gets each state.
+#pragma once
+
+#include "kernels/cuda/sm90_box_state.cuh"
+
+namespace fusebench::cuda::sm90::boxed {
+
+// Along an axis whose bit is in kWholeMask, a window is all that the box has of it, which may be less at an edge.
+template <int kZ, int kY, int kX, int kWholeMask>
+struct Window {
+  static constexpr int kVolume = kZ * kY * kX;
+  static constexpr bool kIsAcrossChannels = kVolume == 1;
+
+  static __device__ constexpr int size(int axis) { return axis == 0 ? kZ : (axis == 1 ? kY : kX); }
+  static __device__ constexpr bool is_whole(int axis) { return (kWholeMask >> axis & 1) != 0; }
+};
+
+struct Position {
+  int along[3];
+
+  // The `index`th of a box of that height and width.
+  static __device__ constexpr Position in_box(uint32_t index, uint32_t height, uint32_t width) {
+    return {{static_cast<int>(index / width / height), static_cast<int>(index / width % height),
+             static_cast<int>(index % width)}};
+  }
+  __device__ constexpr Position operator+(const Position& other) const {
+    return {{along[0] + other.along[0], along[1] + other.along[1], along[2] + other.along[2]}};
+  }
+};
+
+template <class S, class Stored, class Before, class W, class Outlet>
+class Sink {
+  using Reducer = typename Outlet::Reducer;
+  static constexpr int kBatch = 16;
+  static constexpr bool kReducesChannels = Outlet::kExists && W::kIsAcrossChannels;
+  static constexpr bool kReducesWindows = Outlet::kExists && !W::kIsAcrossChannels;
+
+ public:
+  __device__ Sink(const BoxArguments& args, Shared<S>& shared, const Tile& tile)
+      : args_(args), shared_(shared), tile_(tile) {
+    S::for_each_side([&]<class Side>(Side, int a) {
+      origin_[a] = tile.box[a] * (Side::kCells * Side::kSpread) + tile.pass[a];
+      extent_[a] = (args.geometry.axes[a].out - origin_[a] + Side::kPasses - 1) / Side::kPasses;
+    });
+  }
+
+  __device__ __forceinline__ void fill_tables() const {
+    const int column = threadIdx.x;
+    if (column >= S::kColumns) return;
+    const int channel = min(tile_.first_channel + column, args_.geometry.out_channels - 1);
+    const auto* bias = static_cast<const typename S::Element*>(args_.bias);
+    shared_.bias[column] = bias == nullptr ? -0.0F : static_cast<float>(bias[channel]);
+    const auto fill = [&]<class T>(T, const StridedTensor& tensor, int row) {
+      if constexpr ((T::kVaries & kPositionBits) == 0) {
+        const int group = (T::kVaries >> kBoxDimensions) != 0 ? channel / tensor.strides[kBoxDimensions] : channel;
+        shared_.operands[row][column] = static_cast<float>(*T::at(tensor, {tile_.image, group}));
+      }
+    };
+    Stored::for_each_read([&](auto type, int i) { fill(type, args_.stored.reads[i], i); });
+    Before::for_each_read([&](auto type, int i) { fill(type, args_.before.reads[i], Stored::kReads + i); });
+  }
+
+  __device__ __forceinline__ void run() const {
+    if constexpr (Stored::kExists || kReducesChannels) {
+#pragma unroll 1
+      for (uint32_t index = threadIdx.x; index < (S::kPositions > S::kThreads ? S::kPositions : S::kThreads); index += S::kThreads)
+        take_position(index % S::kPositions, index / S::kPositions * kMostSliceColumns);
+    }
+    if constexpr (Stored::kExists && kReducesWindows) __syncthreads();
+    if constexpr (kReducesWindows) take_windows();
+  }
+
+ private:
+  struct Spot {
+    int column;
+    Position position;
+  };
+
+  [[nodiscard]] __device__ int columns() const {
+    return min(S::kColumns, args_.geometry.out_channels - tile_.first_channel);
+  }
+
+  // A spot outside the result gets the place of one inside.
+  template <bool kMayBeOutside>
+  __device__ __forceinline__ void locate(const Spot& spot, int (&place)[kBoxDimensions]) const {
+    place[0] = tile_.image;
+    place[1] = min(tile_.first_channel + spot.column, args_.geometry.out_channels - 1);
+    S::for_each_side([&]<class Side>(Side, int a) {
+      place[2 + a] = origin_[a] + spot.position.along[a] * Side::kPasses;
+      if (kMayBeOutside) place[2 + a] = min(place[2 + a], args_.geometry.axes[a].out - 1);
+    });
+  }
+
+  template <class F, bool kMayBeOutside, int kCount, class SpotOf>
+  __device__ __forceinline__ void apply(const FormulaArguments& formula, int first_row, float (&values)[kCount],
+                                        const SpotOf& spot_of) const {
+    typename F::Values all[kCount];
+    F::for_each_read([&]<class T>(T, int read) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        if constexpr ((T::kVaries & kPositionBits) == 0) {
+          all[i][1 + read] = shared_.operands[first_row + read][spot_of(i).column];
+        } else {
+          int place[kBoxDimensions];
+          locate<kMayBeOutside>(spot_of(i), place);
+          all[i][1 + read] = static_cast<float>(*T::template at<int64_t>(formula.reads[read], place));
+        }
+      }
+    });
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      all[i][0] = values[i];
+      F::evaluate(formula, all[i]);
+      values[i] = all[i][F::kResult];
+    }
+  }
+
+  // A thread goes through the channels of one position, so a warp's stores are runs along a line.
+  __device__ __forceinline__ void take_position(int index, int first_column) const {
+    const Position position = Position::in_box(index, S::Y::kExtent, S::X::kExtent);
+    const int end = min(first_column + kMostSliceColumns, columns());
+    if (first_column >= end || position.along[0] >= extent_[0] || position.along[1] >= extent_[1] ||
+        position.along[2] >= extent_[2])
+      return;
+    int place[kBoxDimensions];
+    locate<false>({first_column, position}, place);
+    typename Outlet::State state = Reducer::none();
+#pragma unroll 1
+    for (int column = first_column; column < end; column += kBatch) {
+      float* const staged = shared_.staging + column * S::kPitch + index;
+      const auto spot_of = [&](int i) { return Spot{column + i, position}; };
+      float values[kBatch];
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) values[i] = staged[i * S::kPitch];
+      Stored::for_each_write([&]<class T>(T, int) {
+        apply<Stored, false>(args_.stored, 0, values, spot_of);
+        const StridedTensor& output = args_.stored.writes[0];
+        place[1] = tile_.first_channel + column;
+        auto* const first = T::template at<int64_t>(output, place);
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          store_if(i < end - column, first + int64_t{i} * output.strides[1], 0, values[i]);
+          // The reducer must see what a later kernel will read.
+          values[i] = static_cast<float>(static_cast<typename T::Element>(values[i]));
+          if constexpr (kReducesWindows) staged[i * S::kPitch] = values[i];
+        }
+      });
+      if constexpr (kReducesChannels) {
+        apply<Before, false>(args_.before, Stored::kReads, values, spot_of);
+        state = Outlet::with(state, values, (1U << min(kBatch, end - column)) - 1);
+      }
+    }
+    place[1] = (tile_.first_channel + first_column) / min(S::kColumns, kMostSliceColumns);
+    if constexpr (kReducesChannels) Outlet::emit(args_.outlet, state, place);
+  }
+
+  // A window has one thread for each 64 of its values, or a thread several windows.
+  __device__ __forceinline__ void take_windows() const {
+    constexpr int kTeam = W::kVolume > kBoxValues ? W::kVolume / kBoxValues : 1;
+    constexpr int kShare = W::kVolume / kTeam, kWindows = S::kPositions / W::kVolume;
+#pragma unroll(kShare < 8 ? 8 / kShare : 1)
+    for (int round = 0; round < kBoxValues / kShare; ++round) {
+      const uint32_t item = round * (S::kThreads / kTeam) + threadIdx.x / kTeam;
+      const int column = item / kWindows;
+      const Position window = Position::in_box(item % kWindows, S::Y::kExtent / W::size(1), S::X::kExtent / W::size(2));
+      int place[kBoxDimensions] = {tile_.image, tile_.first_channel + column};
+      bool exists = column < columns();
+      Position corner;
+      S::for_each_side([&]<class Side>(Side, int a) {
+        corner.along[a] = window.along[a] * W::size(a);
+        place[2 + a] = W::is_whole(a) ? tile_.box[a] * Side::kPasses + tile_.pass[a]
+                                      : origin_[a] / static_cast<uint32_t>(W::size(a)) + window.along[a] * Side::kPasses;
+        exists = exists && place[2 + a] < args_.partials[a];
+      });
+      typename Outlet::State state = Reducer::none();
+      if (exists) state = share_of_window<kTeam, kShare>(column, corner);
+      state = Outlet::template across_lanes<1, kTeam>(state);
+      if (exists && threadIdx.x % kTeam == 0) Outlet::emit(args_.outlet, state, place);
+    }
+  }
+
+  template <int kTeam, int kShare>
+  [[nodiscard]] __device__ __forceinline__ auto share_of_window(int column, const Position& corner) const {
+    constexpr int kRun = W::size(2) < 4 ? W::size(2) : 4, kCount = kShare < kBatch ? kShare : kBatch;
+    const auto in_window = [](int index) { return Position::in_box(index, W::size(1), W::size(2)); };
+    const auto distance = [](const Position& p) {
+      return (p.along[0] * S::Y::kExtent + p.along[1]) * S::X::kExtent + p.along[2];
+    };
+    const auto step = [&](int i) { return in_window(i / kRun * kRun * kTeam + i % kRun); };
+    typename Outlet::State state = Reducer::none();
+#pragma unroll 1
+    for (int done = 0; done < kShare; done += kCount) {
+      const Position first = corner + in_window(done * kTeam + threadIdx.x % kTeam * kRun);
+      const float* const staged = shared_.staging + column * S::kPitch + distance(first);
+      float values[kCount];
+      uint32_t present = 0;
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        if (i % kRun == 0)
+          *reinterpret_cast<Vector<float, kRun>*>(values + i) = *reinterpret_cast<const Vector<float, kRun>*>(staged + distance(step(i)));
+        bool is_inside = true;
+#pragma unroll
+        for (int a = 0; a < 3; ++a) is_inside &= !W::is_whole(a) || step(i).along[a] < extent_[a] - first.along[a];
+        present |= (is_inside ? 1U : 0U) << i;
+      }
+      apply<Before, true>(args_.before, Stored::kReads, values, [&](int i) { return Spot{column, first + step(i)}; });
+      state = kCount == kShare ? Reducer::of(values, present) : Reducer::merge(state, Reducer::of(values, present));
+    }
+    return state;
+  }
+
+  const BoxArguments& args_;
+  Shared<S>& shared_;
+  const Tile& tile_;
+  int origin_[3];  // in the result
+  int extent_[3];  // how much of the box, or more, lies inside the result
+};
+
+}  // namespace fusebench::cuda::sm90::boxed

@@ -1,0 +1,83 @@
+#include "kernels/plan/box_costs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/plan/product_costs.h"
+
+namespace fusebench::plan {
+namespace {
+
+namespace sm90 = cuda::sm90;
+using epilogue::ceil_div;
+
+// No side is twice what the result has, unless it must be.
+bool is_snug(const sm90::BoxPlan& plan) {
+  const auto is_loose = [&](int a) { return plan.sides.at(a).cells * plan.sides.at(a).spread >= 2 * plan.shape.axes[a].out; };
+  return !is_loose(0) && (!is_loose(1) || !is_loose(2) || plan.tiling.warpgroups == 1);
+}
+
+}  // namespace
+
+std::vector<sm90::BoxPlan> box_plans(const sm90::ProductShape& shape, sm90::Products products) {
+  constexpr int kMostCells = 2048;
+  std::vector<sm90::BoxPlan> plans;
+  for (int columns = 16; columns <= 128; columns *= 2) {
+    if ((columns > 16 && columns >= 2 * shape.out_channels) || columns < std::min(shape.out_channels, 64)) continue;
+    for (int warpgroups = 1; warpgroups <= 4; warpgroups *= 2) {
+      const int cells = std::min(kMostCells, 128 * sm90::kBoxValues * warpgroups / columns);
+      for (int width = 8; width <= cells; width *= 2) {
+        for (int height = 1; height * width <= cells; height *= 2) {
+          // As many blocks as fit, and fewer if the weights then stay.
+          for (int blocks = 4 / warpgroups, found = 0; blocks > 0 && found < 2; --blocks) {
+            const auto plan = sm90::plan_box(shape, products, {warpgroups, columns, height, width, blocks});
+            if (!plan || !is_snug(*plan) || (found > 0 && plan->streams())) continue;
+            plans.push_back(*plan);
+            found += plan->streams() ? 1 : 2;
+          }
+        }
+      }
+    }
+  }
+  return plans;
+}
+
+double box_us(const sm90::BoxPlan& plan, const BoxWork& work, int multiprocessors, const BoxCosts& costs) {
+  const sm90::BoxTiling& tiling = plan.tiling;
+  const auto& [z, y, x] = plan.sides;
+  const LayerBytes bytes(plan.shape, plan.products);
+  const double element = element_bytes(plan.products);
+  const double warps = 4.0 * tiling.warpgroups;
+  const double passes = static_cast<double>(plan.geometry.boxes) * plan.passes();
+  const double sums = bytes.output / element / passes;
+
+  const double values = 16 / element * plan.slots * plan.planes;
+  const double items = values / std::min(8.0, 16 / element * plan.planes);
+  const double loading = (items * costs.loaded_item + values * costs.loaded_value) / 32;
+  const double line = element * (x.cells + x.halo) * x.stride;
+  const double loaded_bytes = plan.shape.in_channels * (line + costs.run_bytes) * plan.slots / plan.line_slots() / x.stride;
+
+  const double stages = static_cast<double>(plan.geometry.stages) / plan.passes();
+  const double blocks = 2.0 * sm90::kBoxValues / tiling.columns / (z.phases * y.phases * x.phases);
+  const double wgmmas = stages * plan.steps * blocks * tiling.warpgroups;
+  const double reading = wgmmas * (16 + tiling.columns / 4.0);
+  const double products = costs.wgmma_factor * std::max(wgmmas * tiling.columns / 2, reading);
+  const double streamed_bytes = plan.streams() ? stages * plan.stage_bytes() : 0;
+
+  const double finishing = sums / 32 * ((work.stores ? costs.stored_value : 0) + (work.reduces ? costs.reduced_value : 0) +
+                                        work.instructions * costs.instruction);
+  const double stored_bytes = work.stores ? sums * (element + costs.run_bytes / std::min(x.extent(), plan.shape.axes[2].out)) : 0;
+
+  const double alone = costs.pass + std::ceil(values / warps / 32 / 40) * costs.load_wait +
+                       overlapped(loading, loaded_bytes * costs.byte) + products +
+                       (plan.streams() ? stages * costs.streamed_stage : 0) + overlapped(finishing, stored_bytes * costs.byte);
+  const double issuing = loading + stages * warps * costs.stage + finishing;
+  const double moving = (loaded_bytes + streamed_bytes + stored_bytes) * costs.byte;
+  const double shared = overlapped(overlapped(issuing, products), moving) * tiling.blocks_in_an_sm;
+  const auto waves = static_cast<double>(ceil_div(plan.geometry.boxes, int64_t{tiling.blocks_in_an_sm} * multiprocessors));
+  const double cycles = waves * plan.passes() * (tiling.blocks_in_an_sm == 1 ? alone : overlapped(alone, shared));
+  const double moved = bytes.x + (work.stores ? bytes.output : 0) + work.other_bytes;
+  return costs.start_us + overlapped(cycles / costs.cycles_per_us, moved / costs.memory_bytes_per_us);
+}
+
+}  // namespace fusebench::plan

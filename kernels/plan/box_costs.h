@@ -1,0 +1,40 @@
+// Rough times of the box engine on an H100, and the tilings that they choose among.
+#pragma once
+
+#include "kernels/cuda/sm90_box_plan.h"
+
+namespace fusebench::plan {
+
+// In a multiprocessor's cycles unless the name says otherwise. `fit_costs time-boxes | fit_costs fit-boxes` prints
+// them.
+struct BoxCosts {
+  double start_us = 8;
+  double cycles_per_us = 1700;
+  double pass = 1200;           // waiting at barriers
+  double load_wait = 900;       // for each batch of a thread's loads
+  double loaded_item = 8;       // for a warp, as are the next five
+  double loaded_value = 1.6;
+  double stage = 4;
+  double stored_value = 2.4;
+  double reduced_value = 2;
+  double instruction = 0.3;
+  double wgmma_factor = 1.1;    // on the tensor cores' or shared memory's own time
+  double streamed_stage = 60;
+  double byte = 0.025;          // from or to L2
+  double run_bytes = 24;        // more, for each run that is stored or loaded
+  double memory_bytes_per_us = 2.7e6;
+};
+
+// What a sink does with each sum.
+struct BoxWork {
+  bool stores = true, reduces = false;
+  double instructions = 0;
+  double other_bytes = 0;  // that it reads or writes in all
+};
+
+// Each tiling that can run the layer, and that might be the fastest.
+std::vector<cuda::sm90::BoxPlan> box_plans(const cuda::sm90::ProductShape& shape, cuda::sm90::Products products);
+
+double box_us(const cuda::sm90::BoxPlan& plan, const BoxWork& work, int multiprocessors, const BoxCosts& costs = {});
+
+}  // namespace fusebench::plan

@@ -1,0 +1,160 @@
+#include "kernels/plan/clustering.h"
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/plan/lowering.h"
+
+namespace fusebench::plan {
+namespace {
+
+bool reduces(const graph::Node& node) {
+  return node.kind == graph::Kind::Reduce || node.kind == graph::Kind::Norm || node.kind == graph::Kind::Softmax;
+}
+
+// libtorch does the others in one good pass.
+bool is_slow_alone(const graph::Node& node) {
+  const std::string_view name = node.base_name();
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
+  return has("pool") || has("logsumexp") || has("group_norm") || has("instance_norm") || has("batch_norm");
+}
+
+// One cluster is open at a time. A step that has nothing to do with it goes before it.
+class Clusterer {
+ public:
+  Clusterer(const graph::Graph& graph, const Options& options)
+      : graph_(graph), options_(options), lowering_(graph), users_(graph.values.size()), bases_(graph.values.size()) {
+    for (size_t value = 0; value < bases_.size(); ++value) bases_[value] = static_cast<graph::ValueId>(value);
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      const graph::Node& node = graph.nodes[i];
+      for (const graph::ValueId value : node.inputs()) users_[value].push_back(i);
+      if (node.kind == graph::Kind::View) bases_[node.outputs[0]] = bases_[node.inputs().at(0)];
+    }
+    for (const graph::ValueId value : graph.outputs) {
+      if (value != graph::kNoValue) users_[value].push_back(graph.nodes.size());
+    }
+  }
+
+  std::vector<Step> run(const std::vector<Step>& steps) {
+    for (const Step& step : steps) place(step);
+    close();
+    return std::move(done_);
+  }
+
+ private:
+  static constexpr size_t kMostPrimitives = 256;
+
+  [[nodiscard]] const graph::Node& first_of(const Step& step) const { return graph_.nodes[step.nodes[0]]; }
+
+  template <class Test>
+  [[nodiscard]] bool reads_any(const Step& step, const Test& test) const {
+    return std::ranges::any_of(step.nodes, [&](size_t i) { return std::ranges::any_of(graph_.nodes[i].inputs(), test); });
+  }
+
+  void place(const Step& step) {
+    const graph::Node& first = first_of(step);
+    const bool follows = reads_any(step, [&](graph::ValueId value) { return lowering_.made.contains(value); });
+    const bool sees_an_update = reads_any(step, [&](graph::ValueId value) {
+      return std::ranges::any_of(lowering_.updates, [&](const auto& update) { return bases_[update.first] == bases_[value]; });
+    });
+    const bool is_sibling = reduces(first) && !first.inputs().empty() && std::ranges::count(lowering_.inputs, first.inputs()[0]) > 0;
+    if ((follows || is_sibling) && !sees_an_update && first.kind != graph::Kind::Contract && try_to_add(step)) return;
+    const bool has_begun = lowering_.cluster.region || has_reduction();
+    const bool may_begin = reduces(first) || first.layer.is_convolution() || (first.kind == graph::Kind::Map && !has_begun);
+    const bool writes = first.mutates || (first.is_in_place() && first.kind != graph::Kind::Map);
+    if (follows || may_begin || writes || !lowering_.updates.empty()) close();
+    if (!members_.empty() || !try_to_add(step)) done_.push_back(step);
+  }
+
+  [[nodiscard]] bool has_reduction() const {
+    return std::ranges::any_of(members_, [&](const Step& step) { return reduces(first_of(step)); });
+  }
+
+  bool try_to_add(const Step& step) {
+    const graph::Node& first = first_of(step);
+    if (first.outputs.empty() || first.outputs[0] == graph::kNoValue) return false;
+    const c10::Device device = graph_.values[first.outputs[0]].device;
+    if (!options_.can_sweep(device) || reads_any(step, [&](graph::ValueId id) {
+          return graph_.values[id].device != device && !graph_.values[id].constant;
+        }))
+      return false;
+    Lowering longer = lowering_;
+    if (first.kind == graph::Kind::Contract) {
+      if (!step.region || !first.layer.is_convolution() || step.outputs.size() != 1 ||
+          graph_.values[step.outputs[0]].dtype != graph_.values[first.outputs[0]].dtype)
+        return false;
+      longer.begin_with(*step.region, step.inputs, step.outputs[0]);
+    } else if (!lower(step, longer)) {
+      return false;
+    }
+    if (longer.has_failed() || longer.cluster.primitives.size() > kMostPrimitives) return false;
+    lowering_ = std::move(longer);
+    members_.push_back(step);
+    return true;
+  }
+
+  bool lower(const Step& step, Lowering& longer) const {
+    for (const size_t index : step.nodes) {
+      const graph::Node& node = graph_.nodes[index];
+      const size_t updates = longer.updates.size();
+      longer.add(node);
+      const auto is_missing = [&](graph::ValueId value) {
+        return value != graph::kNoValue && !users_[value].empty() && !longer.made.contains(value);
+      };
+      if (longer.has_failed() || std::ranges::any_of(node.outputs, is_missing) ||
+          (node.mutates && (!options_.may_update || longer.updates.size() == updates)))
+        return false;
+    }
+    return std::ranges::none_of(longer.updates, [&](const auto& update) { return longer.made.contains(update.first); });
+  }
+
+  [[nodiscard]] std::optional<Step> joined() const {
+    Step step{.cluster = lowering_.cluster, .inputs = lowering_.inputs};
+    for (const Step& member : members_) step.nodes.insert(step.nodes.end(), member.nodes.begin(), member.nodes.end());
+    const auto computes = [&](size_t i) { return graph_.nodes[i].kind != graph::Kind::View; };
+    const auto is_slow = [&](size_t i) { return is_slow_alone(graph_.nodes[i]); };
+    if (!has_reduction() || (std::ranges::count_if(step.nodes, computes) < 2 && std::ranges::none_of(step.nodes, is_slow)))
+      return {};
+    std::set<graph::ValueId> bases;
+    const auto give = [&](graph::ValueId id, int primitive) {
+      const graph::Value& value = graph_.values[id];
+      step.outputs.push_back(id);
+      step.cluster->outputs.push_back({primitive, dtype_of(value.dtype), value.strides});
+      // Two views of one tensor would no longer share their memory.
+      return bases.insert(bases_[id]).second && factors_of(value.sizes, value.strides) == dense_by(value.sizes, value.strides);
+    };
+    for (const auto& [id, primitive] : lowering_.made) {
+      const auto is_outside = [&](size_t user) { return std::ranges::count(step.nodes, user) == 0; };
+      if (std::ranges::any_of(users_[id], is_outside) && !give(id, primitive)) return {};
+    }
+    for (const auto& [id, primitive] : lowering_.updates) {
+      if (!give(id, primitive)) return {};
+    }
+    step.updates = lowering_.updates.size();
+    if (step.outputs.empty()) return {};
+    step.engine = options_.engine_of ? options_.engine_of(graph_, step) : "";
+    return step;
+  }
+
+  void close() {
+    if (const std::optional<Step> step = joined()) members_ = {*step};
+    done_.insert(done_.end(), members_.begin(), members_.end());
+    members_.clear();
+    lowering_ = Lowering(graph_);
+  }
+
+  const graph::Graph& graph_;
+  const Options& options_;
+  Lowering lowering_;
+  std::vector<std::vector<size_t>> users_;
+  std::vector<graph::ValueId> bases_;  // what each value is a view of
+  std::vector<Step> members_, done_;
+};
+
+}  // namespace
+
+std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps, const Options& options) {
+  return Clusterer(graph, options).run(steps);
+}
+
+}  // namespace fusebench::plan

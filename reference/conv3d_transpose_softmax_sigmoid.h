@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/ops/conv_transpose3d.h>
+#include <ATen/ops/sigmoid.h>
+#include <ATen/ops/softmax.h>
+
+namespace fusebench::reference {
+
+inline at::Tensor conv3d_transpose_softmax_sigmoid(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+  const auto y = at::conv_transpose3d(x, weight, bias, /*stride=*/2, /*padding=*/1, /*output_padding=*/1);
+  return at::sigmoid(at::softmax(y, 1));
+}
+
+}  // namespace fusebench::reference

@@ -1,0 +1,240 @@
+// Clusters and their sweeps on the host, where plain loops follow each launch's dimensions and strides.
+#include <random>
+#include <set>
+
+#include "kernels/plan/box_costs.h"
+#include "tests/kernels/cluster_cases.h"
+
+namespace fusebench::ops {
+namespace {
+
+constexpr plan::Gpu kH100{90, 132, true};
+
+// Every buffer holds floats.
+class HostSweep {
+ public:
+  HostSweep(const cuda::SweepLaunch& launch, const Tensors& buffers) : launch_(launch), buffers_(buffers) {}
+
+  void run() {
+    using namespace epilogue::reducers;
+    switch (launch_.outlet.reducer) {
+      case epilogue::Reducer::Max:
+        return run_with<Max>();
+      case epilogue::Reducer::Min:
+        return run_with<Min>();
+      case epilogue::Reducer::Exponentials:
+        return run_with<Exponentials>();
+      case epilogue::Reducer::Moments:
+        return run_with<Moments>();
+      default:
+        return run_with<Sum>();
+    }
+  }
+
+ private:
+  template <class Reducer>
+  void run_with() {
+    using State = typename Reducer::State;
+    const cuda::SweepGeometry& geometry = launch_.geometry;
+    for (int index = 0; index < geometry.rows * geometry.parts.value; ++index) {
+      const int part = index % geometry.parts.value;
+      spell_out(index / geometry.parts.value, 0, launch_.tiling.row_dimensions);
+      std::vector<State> states;
+      for_each_element(launch_.before, part, [&] {
+        states.push_back(launch_.tiling.reads_states ? element<State>(launch_.before.reads[0])
+                                                     : Reducer::template of<1>({evaluate(launch_.before, {})}, 1));
+      });
+      for (size_t step = 1; step < states.size(); step *= 2) {
+        for (size_t i = 0; i + step < states.size(); i += 2 * step) states[i] = Reducer::merge(states[i], states[i + step]);
+      }
+      const State state = states.empty() ? Reducer::none() : states[0];
+      place_.at(launch_.tiling.row_dimensions) = part, lane_ = 0;
+      if (launch_.outlet.states) element<State>(*launch_.outlet.states) = state;
+      epilogue::ReducerResults results = {};
+      Reducer::finish(state, static_cast<float>(launch_.outlet.epsilon), results);
+      if (launch_.outlet.after.exists()) evaluate(launch_.outlet.after, {results[0], results[1], results[2]});
+      for_each_element(launch_.again, part, [&] { evaluate(launch_.again, {results[0], results[1], results[2]}); });
+    }
+  }
+
+  [[nodiscard]] int dimensions() const { return launch_.tiling.row_dimensions + launch_.tiling.loop_dimensions; }
+
+  void spell_out(int index, int first, int end) {
+    for (int d = end - 1; d >= first; --d) place_.at(d) = launch_.geometry.sizes[d].take_from(index);
+  }
+
+  template <class Visitor>
+  void for_each_element(const cuda::BoundFormula& formula, int part, const Visitor& visit) {
+    const int end = std::min(launch_.geometry.length, (part + 1) * launch_.geometry.part_length);
+    for (int index = part * launch_.geometry.part_length; formula.exists() && index < end; ++index) {
+      spell_out(index, launch_.tiling.row_dimensions, dimensions());
+      for (lane_ = 0; lane_ < launch_.tiling.vector; ++lane_) visit();
+    }
+  }
+
+  template <class T>
+  T& element(const cuda::BoundTensor& tensor) {
+    const at::Tensor& buffer = buffers_.at(tensor.buffer);
+    int64_t offset = 0;
+    for (int d = 0; d < dimensions(); ++d) offset += int64_t{place_.at(d)} * tensor.strides.at(d);
+    T* const first = static_cast<T*>(buffer.data_ptr()) + offset;
+    const bool is_vector = tensor.strides.at(dimensions() - 1) != 0 && !(launch_.outlet.states && &tensor == &*launch_.outlet.states);
+    TORCH_CHECK(!is_vector || reinterpret_cast<uintptr_t>(first) % (launch_.tiling.vector * sizeof(T)) == 0, "unaligned");
+    TORCH_CHECK(offset * sizeof(T) < buffer.nbytes(), "outside buffer ", tensor.buffer);
+    return first[is_vector ? lane_ : 0];
+  }
+
+  float evaluate(const cuda::BoundFormula& formula, std::vector<float> values) {
+    for (const cuda::BoundTensor& tensor : formula.reads) values.push_back(element<float>(tensor));
+    const auto value = [&](epilogue::Ref ref) { return values.at(ref < 0 ? -1 - ref : formula.expression.inputs + ref); };
+    for (const epilogue::Term& term : formula.expression.steps) {
+      const epilogue::Operands<float> operands{static_cast<float>(term.a), static_cast<float>(term.b), value(term.p)};
+      visit(term.op, [&]<class Stage>(Stage) { values.push_back(Stage::value(value(term.x), operands)); });
+    }
+    for (size_t i = 0; i < formula.writes.size(); ++i) element<float>(formula.writes[i]) = value(formula.expression.outputs[i]);
+    return value(formula.expression.outputs[0]);
+  }
+
+  const cuda::SweepLaunch& launch_;
+  const Tensors& buffers_;
+  std::array<int, cuda::kMostDimensions> place_{};
+  int lane_ = 0;
+};
+
+Tensors run_on_host(const PlannedCluster& planned, const plan::Schedule& schedule) {
+  Tensors outputs;
+  for (const plan::ClusterOutput& output : planned.cluster.outputs)
+    outputs.push_back(at::empty_strided(planned.cluster.primitives[output.primitive].sizes, output.strides).fill_(NAN));
+  Tensors buffers = planned.inputs;
+  buffers.insert(buffers.end(), outputs.begin(), outputs.end());
+  while (buffers.size() < schedule.buffers.bytes.size())
+    buffers.push_back(at::full({schedule.buffers.bytes[buffers.size()] / 4}, NAN));
+  for (const plan::Launch& launch : schedule.launches) HostSweep(std::get<cuda::SweepLaunch>(launch.what), buffers).run();
+  return outputs;
+}
+
+Tensors drawn_arguments(const std::vector<plan::Sizes>& all) {
+  at::manual_seed(1);
+  Tensors arguments;
+  for (const plan::Sizes& sizes : all) arguments.push_back(at::randn(sizes));
+  return arguments;
+}
+
+std::string engines_on_an_h100(const Function& function, const std::vector<plan::Sizes>& sizes) {
+  const PlannedCluster planned(function, drawn_arguments(sizes));
+  return engines_of(schedules_for(planned.cluster, planned.inputs, kH100).at(0), "");
+}
+
+TEST(Schedules, ComputeWhatTheFunctionDoesInAnyLayout) {
+  for (const auto& [name, sizes, function] : sweep_cases()) {
+    for (int layout = 0; layout < 3; ++layout) {
+      SCOPED_TRACE(testing::Message() << name << " in layout " << layout);
+      const PlannedCluster planned(function, in_layout(drawn_arguments(sizes), layout));
+      planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0)), 2e-4);
+    }
+  }
+}
+
+TEST(Schedules, TreatNanAndInfinitiesAsLibtorchDoes) {
+  const at::Tensor x = at::randn({6, 40});
+  x[0][3] = NAN, x[1][39] = INFINITY, x[2][0] = -INFINITY, x[3] = -INFINITY, x[4] = 3e38;
+  const PlannedCluster planned(FUSEBENCH_GIVES(at::amax(t[0] * 1, 1)), {x});
+  planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, {x}, kH100).at(0)), 0);
+  for (const Function& function : std::vector<Function>{FUSEBENCH_GIVES(at::logsumexp(t[0], 1)),
+                                                        FUSEBENCH_GIVES(at::softmax(t[0] * 1, 1)),
+                                                        FUSEBENCH_GIVES(at::log_softmax(t[0] * 1, 1)),
+                                                        FUSEBENCH_GIVES(at::layer_norm(t[0] * 1, {40}))}) {
+    const PlannedCluster other(function, {x});
+    other.expect_close(run_on_host(other, schedules_for(other.cluster, {x}, kH100).at(0)), 1e-5);
+  }
+}
+
+TEST(Schedules, TakeOneSweepForARowAndWhatFollowsIt) {
+  for (const auto& [name, sizes, function] : sweep_cases()) {
+    const std::set<std::string> single{"max_pool", "softmax", "layer_norm", "residual_rms_norm"};
+    if (single.contains(name)) {
+      EXPECT_EQ(engines_on_an_h100(function, sizes), "sweep") << name;
+    }
+  }
+}
+
+TEST(Clusters, LeaveWhatTheyCannotDo) {
+  const auto has_cluster = [](const Function& function, at::ScalarType dtype = at::kFloat) {
+    const graph::Graph graph = graph::record(function, {at::randn({2, 4, 9, 9}).to(dtype)}).graph;
+    const plan::Plan plan = plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; }});
+    return std::ranges::any_of(plan.steps, [](const plan::Step& step) { return step.cluster.has_value(); });
+  };
+  EXPECT_TRUE(has_cluster(FUSEBENCH_GIVES(at::max_pool2d(t[0], 2))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::max_pool2d(t[0], 2)), at::kDouble));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::max_pool2d(t[0], 3, 2))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::max_pool2d(t[0], 2, 2, 1))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::max_pool2d(t[0], 2, 2, 0, 1, /*ceil_mode=*/true))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::adaptive_avg_pool2d(t[0], {2, 2}))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(std::get<1>(at::max(t[0] * 2, 1)))));
+  EXPECT_FALSE(has_cluster(FUSEBENCH_GIVES(at::softmax(t[0], 1))));
+  EXPECT_FALSE(has_cluster([](const Tensors& t) {
+    const at::Tensor y = at::softmax(t[0] * 2, 1);
+    return Tensors{y, y.flatten()};
+  }));
+}
+
+TEST(Clusters, RefuseTextThatDescribesNone) {
+  const std::string text = encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);
+  for (size_t length = 0; length < text.size(); ++length)
+    EXPECT_THROW(plan::decode_cluster(text.substr(0, length)), std::invalid_argument);
+  plan::Cluster cluster = plan::decode_cluster(text);
+  EXPECT_THROW(schedules_for(cluster, {at::ones({3, 5, 13, 18})}, kH100), c10::Error);
+  cluster.outputs[0].strides[0] += 1;
+  EXPECT_THROW(plan::decode_cluster(encode(cluster)), std::invalid_argument);
+}
+
+// Each tap's slot must hold the very input that its weight multiplies.
+void expect_taps_right(const cuda::sm90::BoxPlan& plan) {
+  const auto& [z, y, x] = plan.sides;
+  int seen = 0;
+  for (int index = 0; index < z.spread * y.spread * x.spread; ++index) {
+    const int pass = index / (z.phases * y.phases * x.phases), phase = index % (z.phases * y.phases * x.phases);
+    const std::array phases{pass / y.passes() + phase / x.phases / y.phases, pass % y.passes() + phase / x.phases % y.phases, phase % x.phases};
+    for (int tap = 2 * plan.geometry.first_tap[index]; tap < 2 * plan.geometry.first_tap[index + 1]; ++tap) {
+      const std::array<int, 2> weights = plan.tap_weights.at(tap / 2);
+      if (tap % 2 == 1 && weights[0] == weights[1]) continue;
+      const uint32_t word = plan.geometry.taps[tap / 2];
+      int slot = static_cast<int>((word & 0xFFFFU) + tap % 2 * (word >> 16U));
+      const auto take = [&](int count) { return std::exchange(slot, slot / count) % count; };
+      std::array<int, 3> places{};
+      places[2] = take(plan.line_slots()), places[1] = take(y.cells + y.halo), places[0] = take(z.cells + z.halo);
+      for (int a = 0; a < 3; ++a) {
+        const cuda::sm90::Axis& axis = plan.shape.axes[a];
+        const int input = places.at(a) * axis.stride + take(axis.stride) + plan.geometry.axes[a].lowest_tap;
+        const auto along = static_cast<int>(weights.at(tap % 2) / axis.weight_stride % axis.kernel);
+        ASSERT_EQ(input * axis.spread, phases.at(a) - axis.padding + along * axis.dilation);
+      }
+      ++seen;
+    }
+  }
+  EXPECT_EQ(seen, plan.shape.taps());
+}
+
+TEST(BoxPlans, GiveEachTapItsSlotAndFitSharedMemory) {
+  std::mt19937 random(1);
+  const auto draw = [&](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+  size_t plans = 0;
+  for (int trial = 0; trial < 40; ++trial) {
+    cuda::sm90::ProductShape shape{2, trial % 2 == 0 ? 3 : draw(5, 64), draw(2, 140)};
+    int64_t taps = 1;
+    for (int a = 2; a >= 0; --a) {
+      const bool spreads = trial % 3 == 0;
+      shape.axes[a] = {40, 40, draw(2, 4), spreads ? 1 : draw(1, 2), draw(0, 3), spreads ? 1 : draw(1, 2), 1, taps, spreads ? 2 : 1};
+      taps *= shape.axes[a].kernel;
+    }
+    for (const auto& plan : plan::box_plans(shape, cuda::sm90::Products::Tf32)) {
+      expect_taps_right(plan);
+      EXPECT_LE(plan.shared_bytes() * plan.tiling.blocks_in_an_sm, cuda::kHopperSharedBytes);
+      ++plans;
+    }
+  }
+  EXPECT_GT(plans, 300U);
+}
+
+}  // namespace
+}  // namespace fusebench::ops
