@@ -13,6 +13,7 @@
 #include <set>
 #include <utility>
 
+#include "kernels/epilogue/traits.h"
 #include "tools/time_engines.h"
 
 namespace fusebench::plan {
@@ -50,8 +51,8 @@ Layers<ProductCosts> read_times() {
                       tiling.step_bytes >> feed >> tiling.shares_taps >> tiling.parts >> us;) {
     tiling.feed = static_cast<cuda::sm90::Feed>(feed);
     for (const auto& plan : product_plans(problems.at(index), kMultiprocessors)) {
-      const auto guess = [plan, is_slow = problems[index].has_slow_tail](const ProductCosts& costs) {
-        return product_us(plan, is_slow, kMultiprocessors, costs);
+      const auto guess = [plan, op = last_stage(problems[index].has_slow_tail)](const ProductCosts& costs) {
+        return product_us(plan, traits(op).instructions, kMultiprocessors, costs);
       };
       if (plan.tiling == tiling) layers[index].push_back({guess, us});
     }

@@ -31,6 +31,8 @@ inline cuda::sm90::ProductShape shape_of(const FitLayer& layer, bool is_planar) 
   return shape;
 }
 
+inline epilogue::Op last_stage(bool is_slow) { return is_slow ? epilogue::Op::Gelu : epilogue::Op::Relu; }
+
 // Linear layers end in GELU, and convolutions in ReLU.
 inline std::vector<ProductProblem> fit_problems() {
   const std::vector<FitLayer> layers{{256, 1024, 1024},

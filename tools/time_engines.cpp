@@ -67,7 +67,7 @@ double time_product(const cuda::sm90::ProductPlan& plan, bool has_slow_tail) {
   const at::Tensor output = at::empty({shape.batch, shape.out_pixels(), shape.out_channels}, options);
   const at::Tensor scratch = device_bytes(scratch_layout(plan).end);
   const epilogue::Epilogue tail{{.bias = bias.const_data_ptr()},
-                                {1, {{has_slow_tail ? epilogue::Op::Gelu : epilogue::Op::Relu}}}};
+                                {1, {{last_stage(has_slow_tail)}}}};
   const cuda::sm90::Product product{plan,
                                     x.const_data_ptr(),
                                     weight.const_data_ptr(),

@@ -17,6 +17,14 @@ struct alignas(kCount * sizeof(Element)) Vector {
   Element values[kCount];
 };
 
+// No formula reads what its kernel writes, so the compiler may move these loads past stores.
+template <class Element>
+__device__ __forceinline__ float read_only(const Element* place) {
+  using Bits = std::conditional_t<sizeof(Element) == 4, float, std::conditional_t<sizeof(Element) == 2, uint16_t, unsigned char>>;
+  const Bits bits = __ldg(reinterpret_cast<const Bits*>(place));
+  return static_cast<float>(*reinterpret_cast<const Element*>(&bits));
+}
+
 // Bit d of the mask says that the tensor has a stride in dimension d.
 template <int kDtype, int kMask, int kValue = 0>
 struct Tensor {
@@ -71,10 +79,11 @@ struct Outlet {
   using State = typename Reducer::State;
   static constexpr bool kExists = !std::is_same_v<Reducer, epilogue::reducers::None>;
 
+  // Only the first `count` are there.
   template <int kCount>
-  static __device__ __forceinline__ State with(State state, const float (&values)[kCount], uint32_t present) {
-    constexpr uint32_t kAll = (1U << kCount) - 1;
-    return Reducer::merge(state, present == kAll ? Reducer::of(values, kAll) : Reducer::of(values, present));
+  static __device__ __forceinline__ State with(State state, const float (&values)[kCount], int count) {
+    if (count >= kCount) return Reducer::merge(state, Reducer::of(values, epilogue::reducers::All{}));
+    return Reducer::merge(state, Reducer::of(values, [&](int i) { return i < count; }));
   }
 
   // With the lanes that differ from this one in the bits from kFirst up to below kEnd. All get the same.
@@ -103,7 +112,7 @@ struct Outlet {
       Reducer::finish(state, args.epsilon, results);
       typename After::Values values = {results[0], results[1], results[2]};
       After::for_each_read([&]<class T>(T, int i) {
-        values[After::kGiven + i] = static_cast<float>(*T::at(args.after.reads[i], place));
+        values[After::kGiven + i] = read_only(T::at(args.after.reads[i], place));
       });
       After::evaluate(args.after, values);
       After::for_each_write([&]<class T>(T, int i) {

@@ -131,12 +131,14 @@ KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {
                   word(plan.planes),   word(plan.steps),             word(plan.streams())};
   for (const auto [cells, halo, stride, spread, phases] : plan.sides)
     structure.push_back(instance_of("sm90::boxed::Side", {word(cells), word(halo), word(stride), word(spread), word(phases)}));
+  for (int phase = 0; plan.unrolls_taps() && phase < plan.phases(); ++phase)
+    structure.push_back(word(plan.geometry.first_tap[phase + 1] - plan.geometry.first_tap[phase]));
   const int whole = sink.is_whole[0] + 2 * sink.is_whole[1] + 4 * sink.is_whole[2];
   // A norm may magnify what a cheaper stage is off by.
   const Ending ending = sink.before.exists() ? Ending::Exact : std::min(ending_for(plan.products), Ending::AfterTf32);
   return {"kernels/cuda/sm90_box.cuh",
           instance_of("sm90::boxed::convolve",
-                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), formula_type(sink.before),
+                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), word(sink.primes_sectors), formula_type(sink.before),
                        instance_of("sm90::boxed::Window", {word(sink.window[0]), word(sink.window[1]), word(sink.window[2]), word(whole)}),
                        outlet_type(sink.outlet)})};
 }

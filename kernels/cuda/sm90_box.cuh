@@ -7,36 +7,51 @@
 #pragma once
 
 #include "kernels/cuda/sm90_box_load.cuh"
+#include "kernels/cuda/sm90_box_sectors.cuh"
 #include "kernels/cuda/sm90_box_sink.cuh"
 
 namespace fusebench::cuda::sm90::boxed {
 
-// These loops test at the bottom: a path round a wgmma would make the compiler wait for each one.
 template <class S>
 __device__ __forceinline__ void multiply(const BoxGeometry& geometry, int first_phase, uint32_t first_slot,
                                          Weights<S>& weights, typename S::Sums& sums) {
   constexpr int kGroupPitch = S::kSegment == 8 ? S::kSegmentSlots : 8;
+  const auto multiply_stage = [&](int phase, uint32_t stage, uint32_t w, bool adds) {
+    const uint32_t x = first_slot + geometry.taps[stage / S::kChunks] + stage % S::kChunks * (2 * S::kSteps * S::kSlots);
 #pragma unroll
-  for (int i = 0; i < S::kPhases * S::kBlocks; ++i) clear(sums[i / S::kBlocks][i % S::kBlocks]), pin(sums[i / S::kBlocks][i % S::kBlocks]);
+    for (int i = 0; i < S::kSteps * S::kBlocks; ++i) {
+      const int step = i / S::kBlocks, block = i % S::kBlocks;
+      wgmma<typename S::Element>(sums[phase][block],
+                                 spaced_operand(x + 2 * step * S::kSlots + S::slot_of(64 * block), kGroupPitch),
+                                 spaced_operand(w + 2 * step * S::kColumns, 8), adds || step > 0);
+    }
+  };
+  if constexpr (S::kKnowsTaps) {
+    wgmma_fence();
 #pragma unroll
-  for (int phase = 0; phase < S::kPhases; ++phase) {
-    uint32_t stage = geometry.first_tap[first_phase + phase] * S::kChunks;
-    const uint32_t end = geometry.first_tap[first_phase + phase + 1] * S::kChunks;
+    for (int phase = 0; phase < S::kPhases; ++phase) {
+#pragma unroll
+      for (int stage = S::first_tap(phase) * S::kChunks; stage < S::first_tap(phase + 1) * S::kChunks; ++stage)
+        multiply_stage(phase, stage, weights.resident(stage), stage > S::first_tap(phase) * S::kChunks);
+    }
+    wgmma_commit();
+  } else {
+#pragma unroll
+    for (int i = 0; i < S::kPhases * S::kBlocks; ++i) clear(sums[i / S::kBlocks][i % S::kBlocks]), pin(sums[i / S::kBlocks][i % S::kBlocks]);
+#pragma unroll
+    for (int phase = 0; phase < S::kPhases; ++phase) {
+      uint32_t stage = geometry.first_tap[first_phase + phase] * S::kChunks;
+      const uint32_t end = geometry.first_tap[first_phase + phase + 1] * S::kChunks;
+      // It tests at the bottom: a path round a wgmma would make the compiler wait for each one.
 #pragma unroll 1
-    do {
-      const uint32_t x = first_slot + geometry.taps[stage / S::kChunks] + stage % S::kChunks * (2 * S::kSteps * S::kSlots);
-      const uint32_t w = weights.next_stage();
-      wgmma_fence();
-#pragma unroll
-      for (int i = 0; i < S::kSteps * S::kBlocks; ++i) {
-        const int step = i / S::kBlocks, block = i % S::kBlocks;
-        wgmma<typename S::Element>(sums[phase][block],
-                                   spaced_operand(x + 2 * step * S::kSlots + S::slot_of(64 * block), kGroupPitch),
-                                   spaced_operand(w + 2 * step * S::kColumns, 8), true);
-      }
-      wgmma_commit();
-      weights.advance();
-    } while (++stage < end);
+      do {
+        const uint32_t w = weights.next_stage();
+        wgmma_fence();
+        multiply_stage(phase, stage, w, true);
+        wgmma_commit();
+        weights.advance();
+      } while (++stage < end);
+    }
   }
 #pragma unroll
   for (int i = 0; i < S::kPhases * S::kBlocks; ++i) wgmma_wait(sums[i / S::kBlocks][i % S::kBlocks]);
@@ -63,7 +78,18 @@ __device__ __forceinline__ void stage(const typename S::Sums& sums, Shared<S>& s
   }
 }
 
-template <class S, class Stored, class Before, class Window, class Outlet>
+template <class S>
+__device__ __forceinline__ Tile tile_of(const BoxGeometry& geometry, int box, uint32_t pass) {
+  const uint32_t slice = pass / S::Y::kPasses;
+  Tile tile{box, static_cast<int>(slice / S::Z::kPasses * S::kColumns), {},
+            {static_cast<int>(slice % S::Z::kPasses), static_cast<int>(pass % S::Y::kPasses), 0}};
+#pragma unroll
+  for (int a = 2; a >= 0; --a) tile.box[a] = geometry.axes[a].boxes.take_from(tile.image);
+  return tile;
+}
+
+// A block takes boxes that follow one another.
+template <class S, class Stored, bool kPrimes, class Before, class Window, class Outlet>
 __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const __grid_constant__ BoxArguments args) {
   extern __shared__ __align__(128) unsigned char memory[];
   auto& shared = *reinterpret_cast<Shared<S>*>(memory);
@@ -72,22 +98,23 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const 
   const uint32_t first_slot =
       same_in_all_lanes(shared_address(shared.planes) / 16 + S::slot_of(threadIdx.x / kWarpgroup * (64 * S::kBlocks)));
   wait_for_previous_kernel();
-  Weights<S> weights(args, shared);
+  const auto first = static_cast<int>(int64_t{geometry.boxes} * blockIdx.x / gridDim.x);
+  const auto end = static_cast<int>(int64_t{geometry.boxes} * (blockIdx.x + 1) / gridDim.x);
+  Weights<S> weights(args, shared, end - first);
 #pragma unroll 1
-  for (int box = blockIdx.x; box < geometry.boxes; box += gridDim.x) {
+  for (int box = first; box < end; ++box) {
+    const uint32_t passes = geometry.column_tiles * kGroups;
 #pragma unroll 1
-    for (uint32_t pass = 0; pass < geometry.column_tiles * kGroups; ++pass) {
-      const int group = pass % kGroups;
-      Tile tile{box, static_cast<int>(pass / kGroups * S::kColumns), {}, {group / S::Y::kPasses, group % S::Y::kPasses, 0}};
-#pragma unroll
-      for (int a = 2; a >= 0; --a) tile.box[a] = geometry.axes[a].boxes.take_from(tile.image);
+    for (uint32_t pass = 0; pass < passes; ++pass) {
+      const Tile tile = tile_of<S>(geometry, box, pass);
       const Sink<S, Stored, Before, Window, Outlet> sink(args, shared, tile);
-      sink.fill_tables();
-      BoxLoader<S>(args, tile).run(shared.planes);
+      sink.fill_tables([&] { BoxLoader<S>(args, tile).run(shared.planes); });
       fence_async_proxy();
+      if (pass + 1 == passes && box + 1 < end) BoxLoader<S>(args, tile_of<S>(geometry, box + 1, 0)).prefetch();
+      if constexpr (kPrimes) Stored::for_each_write([&]<class T>(T, int) { SectorPrimer<S, T>(args, tile, end - box).run(); });
       __syncthreads();
       typename S::Sums sums;
-      multiply(geometry, group * S::kPhases, first_slot, weights, sums);
+      multiply(geometry, pass % kGroups * S::kPhases, first_slot, weights, sums);
       __syncthreads();
       stage(sums, shared);
       __syncthreads();

@@ -11,6 +11,7 @@ constexpr int kMostBoxTaps = 192;
 constexpr int kMostBoxPhases = 8;
 constexpr int kMostBoxStages = 16;
 constexpr int kBoxBarrierBytes = 2 * kMostBoxStages * 8;
+constexpr int kSectorBytes = 32;
 constexpr int kStagingPadding = 4;    // floats after each channel, which keep the banks apart
 constexpr int kMostSliceColumns = 64;  // A thread reduces at most so many channels.
 

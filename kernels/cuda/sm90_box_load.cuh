@@ -41,6 +41,22 @@ class BoxLoader {
     }
   }
 
+  // Brings the box to L2, a line at a time, for a later run().
+  __device__ __forceinline__ void prefetch() const {
+    constexpr int kLineValues = 128 / sizeof(Bits);
+    constexpr uint32_t kWidth = S::X::kSlots * S::X::kStride, kPieces = (kWidth + kLineValues - 2) / kLineValues + 1;
+    constexpr uint32_t kHeight = S::Y::kSlots * S::Y::kStride, kDepth = S::Z::kSlots * S::Z::kStride;
+#pragma unroll 1
+    for (uint32_t item = threadIdx.x; item < geometry_.in_channels * kDepth * kHeight * kPieces; item += S::kThreads) {
+      const Position line = Position::in_box(item / kPieces, kDepth, kHeight);
+      const int along[3] = {line.along[1], line.along[2], static_cast<int>(min(item % kPieces * kLineValues, kWidth - 1))};
+      int offset = line.along[0] * geometry_.x_channel_stride;
+#pragma unroll
+      for (int a = 0; a < 3; ++a) offset += max(0, min(corner_[a] + along[a], geometry_.axes[a].size - 1)) * geometry_.axes[a].x_stride;
+      prefetch_line(image_ + offset);
+    }
+  }
+
  private:
   static __device__ uint32_t group_of(uint32_t item) { return S::kPlanes > kItemPlanes ? item / S::kSlots : 0; }
 
@@ -91,14 +107,14 @@ class Weights {
   static constexpr int kLag = 2;
 
  public:
-  __device__ Weights(const BoxArguments& args, Shared<S>& shared)
+  __device__ Weights(const BoxArguments& args, Shared<S>& shared, int boxes)
       : args_(args), shared_(shared), first_unit_(same_in_all_lanes(shared_address(shared.weights) / 16)) {
     const BoxGeometry& geometry = args.geometry;
     if constexpr (S::kStreams) {
       if (threadIdx.x < kMostBoxStages) shared.full[threadIdx.x].init(1), shared.empty[threadIdx.x].init(S::kThreads / kWarp);
       fence_async_proxy();
       __syncthreads();
-      boxes_to_fetch_ = (geometry.boxes - blockIdx.x + gridDim.x - 1) / gridDim.x;
+      boxes_to_fetch_ = boxes;
       for (int stage = kLag; stage < geometry.resident_stages; ++stage) fetch();
     } else {
 #pragma unroll 4
@@ -107,10 +123,11 @@ class Weights {
     }
   }
 
-  // The low word of its descriptor.
+  // These two give the low word of a descriptor.
+  [[nodiscard]] __device__ uint32_t resident(int slot) const { return first_unit_ + slot * S::kStageUnits + (S::kColumns << 16U); }
   __device__ __forceinline__ uint32_t next_stage() {
     if constexpr (S::kStreams) shared_.full[reading_.slot].wait(reading_.parity);
-    return first_unit_ + reading_.slot * S::kStageUnits + (S::kColumns << 16U);
+    return resident(reading_.slot);
   }
 
   // After that stage's products are committed.

@@ -81,7 +81,7 @@ std::vector<Tap> slots_of(const BoxPlan& plan, const std::array<int, 3>& phase) 
 // By pass, and within one by phase.
 bool list_taps(BoxPlan& plan) {
   const auto& [z, y, x] = plan.sides;
-  const int phases = z.phases * y.phases * x.phases;
+  const int phases = plan.phases();
   const size_t together = plan.planes == 1 ? 2 : 1;
   for (int index = 0; index < z.spread * y.spread * x.spread; ++index) {
     const int pass = index / phases;

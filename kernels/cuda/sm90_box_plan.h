@@ -50,6 +50,9 @@ struct BoxPlan {
   [[nodiscard]] int stage_bytes() const { return 32 * steps * tiling.columns; }
   [[nodiscard]] int chunks() const { return (planes + 1) / 2 / steps; }
   [[nodiscard]] int passes() const { return geometry.column_tiles * sides[0].passes() * sides[1].passes(); }
+  [[nodiscard]] int phases() const { return sides[0].phases * sides[1].phases * sides[2].phases; }
+  [[nodiscard]] int blocks() const { return 2 * kBoxValues / tiling.columns / phases(); }  // of each phase
+  [[nodiscard]] bool unrolls_taps() const { return passes() == 1 && !streams() && geometry.stages * steps * blocks() <= 128; }
   [[nodiscard]] int positions() const { return sides[0].extent() * sides[1].extent() * sides[2].extent(); }
   [[nodiscard]] int segment() const { return sides[2].cells < 64 ? 8 : sides[2].cells; }
   [[nodiscard]] int line_slots() const { return sides[2].cells / segment() * (segment() + sides[2].halo); }
@@ -63,6 +66,7 @@ std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, co
 // What becomes of the sums, as sm90_box_sink.cuh describes it. Each formula is given one value.
 struct BoxSink {
   BoundFormula stored, before;
+  bool primes_sectors = false;  // as sm90_box_sectors.cuh does
   BoundOutlet outlet;
   std::array<int, 3> window{1, 1, 1};  // So it is across the channels.
   std::array<bool, 3> is_whole{};

@@ -18,19 +18,6 @@ struct Window {
   static __device__ constexpr bool is_whole(int axis) { return (kWholeMask >> axis & 1) != 0; }
 };
 
-struct Position {
-  int along[3];
-
-  // The `index`th of a box of that height and width.
-  static __device__ constexpr Position in_box(uint32_t index, uint32_t height, uint32_t width) {
-    return {{static_cast<int>(index / width / height), static_cast<int>(index / width % height),
-             static_cast<int>(index % width)}};
-  }
-  __device__ constexpr Position operator+(const Position& other) const {
-    return {{along[0] + other.along[0], along[1] + other.along[1], along[2] + other.along[2]}};
-  }
-};
-
 template <class S, class Stored, class Before, class W, class Outlet>
 class Sink {
   using Reducer = typename Outlet::Reducer;
@@ -42,25 +29,35 @@ class Sink {
   __device__ Sink(const BoxArguments& args, Shared<S>& shared, const Tile& tile)
       : args_(args), shared_(shared), tile_(tile) {
     S::for_each_side([&]<class Side>(Side, int a) {
-      origin_[a] = tile.box[a] * (Side::kCells * Side::kSpread) + tile.pass[a];
+      origin_[a] = tile.origin<Side>(a);
       extent_[a] = (args.geometry.axes[a].out - origin_[a] + Side::kPasses - 1) / Side::kPasses;
     });
   }
 
-  __device__ __forceinline__ void fill_tables() const {
+  // A thread for each channel reads its bias and operands, which `meanwhile` hides the wait for.
+  template <class Work>
+  __device__ __forceinline__ void fill_tables(const Work& meanwhile) const {
     const int column = threadIdx.x;
-    if (column >= S::kColumns) return;
     const int channel = min(tile_.first_channel + column, args_.geometry.out_channels - 1);
-    const auto* bias = static_cast<const typename S::Element*>(args_.bias);
-    shared_.bias[column] = bias == nullptr ? -0.0F : static_cast<float>(bias[channel]);
-    const auto fill = [&]<class T>(T, const StridedTensor& tensor, int row) {
-      if constexpr ((T::kVaries & kPositionBits) == 0) {
-        const int group = (T::kVaries >> kBoxDimensions) != 0 ? channel / tensor.strides[kBoxDimensions] : channel;
-        shared_.operands[row][column] = static_cast<float>(*T::at(tensor, {tile_.image, group}));
-      }
+    const auto for_each_operand = [&](const auto& visit) {
+      const auto filtered = [&]<class T>(T type, const StridedTensor& tensor, int row) {
+        if constexpr ((T::kVaries & kPositionBits) == 0) visit(type, tensor, row);
+      };
+      Stored::for_each_read([&](auto type, int i) { filtered(type, args_.stored.reads[i], i); });
+      Before::for_each_read([&](auto type, int i) { filtered(type, args_.before.reads[i], Stored::kReads + i); });
     };
-    Stored::for_each_read([&](auto type, int i) { fill(type, args_.stored.reads[i], i); });
-    Before::for_each_read([&](auto type, int i) { fill(type, args_.before.reads[i], Stored::kReads + i); });
+    float bias = -0.0F, operands[kMostReads] = {};
+    if (column < S::kColumns) {
+      if (args_.bias != nullptr) bias = read_only(static_cast<const typename S::Element*>(args_.bias) + channel);
+      for_each_operand([&]<class T>(T, const StridedTensor& tensor, int row) {
+        const int group = (T::kVaries >> kBoxDimensions) != 0 ? channel / tensor.strides[kBoxDimensions] : channel;
+        operands[row] = read_only(T::at(tensor, {tile_.image, group}));
+      });
+    }
+    meanwhile();
+    if (column >= S::kColumns) return;
+    shared_.bias[column] = bias;
+    for_each_operand([&](auto, const StridedTensor&, int row) { shared_.operands[row][column] = operands[row]; });
   }
 
   __device__ __forceinline__ void run() const {
@@ -106,7 +103,7 @@ class Sink {
         } else {
           int place[kBoxDimensions];
           locate<kMayBeOutside>(spot_of(i), place);
-          all[i][1 + read] = static_cast<float>(*T::template at<int64_t>(formula.reads[read], place));
+          all[i][1 + read] = read_only(T::template at<int64_t>(formula.reads[read], place));
         }
       }
     });
@@ -150,24 +147,25 @@ class Sink {
       });
       if constexpr (kReducesChannels) {
         apply<Before, false>(args_.before, Stored::kReads, values, spot_of);
-        state = Outlet::with(state, values, (1U << min(kBatch, end - column)) - 1);
+        state = Outlet::with(state, values, end - column);
       }
     }
     place[1] = (tile_.first_channel + first_column) / min(S::kColumns, kMostSliceColumns);
     if constexpr (kReducesChannels) Outlet::emit(args_.outlet, state, place);
   }
 
-  // A window has one thread for each 64 of its values, or a thread several windows.
+  // A window has one thread for each 64 of its values, or a thread has a window in several channels.
   __device__ __forceinline__ void take_windows() const {
     constexpr int kTeam = W::kVolume > kBoxValues ? W::kVolume / kBoxValues : 1;
-    constexpr int kShare = W::kVolume / kTeam, kWindows = S::kPositions / W::kVolume;
-#pragma unroll(kShare < 8 ? 8 / kShare : 1)
-    for (int round = 0; round < kBoxValues / kShare; ++round) {
-      const uint32_t item = round * (S::kThreads / kTeam) + threadIdx.x / kTeam;
-      const int column = item / kWindows;
+    constexpr int kShare = W::kVolume / kTeam, kWindows = S::kPositions / W::kVolume, kTeams = S::kThreads / kTeam;
+    constexpr int kColumnStep = kTeams > kWindows ? kTeams / kWindows : 1;
+    bool is_cut = false;
+    S::for_each_side([&]<class Side>(Side, int a) { is_cut = is_cut || (W::is_whole(a) && extent_[a] < Side::kExtent); });
+#pragma unroll 1
+    for (uint32_t item = threadIdx.x / kTeam; item < kWindows * kColumnStep; item += kTeams) {
       const Position window = Position::in_box(item % kWindows, S::Y::kExtent / W::size(1), S::X::kExtent / W::size(2));
-      int place[kBoxDimensions] = {tile_.image, tile_.first_channel + column};
-      bool exists = column < columns();
+      int place[kBoxDimensions] = {tile_.image};
+      bool exists = true;
       Position corner;
       S::for_each_side([&]<class Side>(Side, int a) {
         corner.along[a] = window.along[a] * W::size(a);
@@ -175,14 +173,24 @@ class Sink {
                                       : origin_[a] / static_cast<uint32_t>(W::size(a)) + window.along[a] * Side::kPasses;
         exists = exists && place[2 + a] < args_.partials[a];
       });
-      typename Outlet::State state = Reducer::none();
-      if (exists) state = share_of_window<kTeam, kShare>(column, corner);
-      state = Outlet::template across_lanes<1, kTeam>(state);
-      if (exists && threadIdx.x % kTeam == 0) Outlet::emit(args_.outlet, state, place);
+      // Lanes that shuffle must stay together.
+      if (kTeam == 1 && !exists) continue;
+      const auto take = [&](int column) {
+        auto state = is_cut ? share_of_window<kTeam, kShare, true>(column, corner) : share_of_window<kTeam, kShare, false>(column, corner);
+        state = Outlet::template across_lanes<1, kTeam>(state);
+        place[1] = tile_.first_channel + column;
+        if (kTeam == 1 || (exists && column < columns() && threadIdx.x % kTeam == 0)) Outlet::emit(args_.outlet, state, place);
+      };
+      if constexpr (kTeam > 1) {
+        take(item / kWindows);
+      } else {
+#pragma unroll(kShare < kBatch ? 2 * kBatch / kShare : 1)
+        for (int column = item / kWindows; column < columns(); column += kColumnStep) take(column);
+      }
     }
   }
 
-  template <int kTeam, int kShare>
+  template <int kTeam, int kShare, bool kIsCut>
   [[nodiscard]] __device__ __forceinline__ auto share_of_window(int column, const Position& corner) const {
     constexpr int kRun = W::size(2) < 4 ? W::size(2) : 4, kCount = kShare < kBatch ? kShare : kBatch;
     const auto in_window = [](int index) { return Position::in_box(index, W::size(1), W::size(2)); };
@@ -190,24 +198,26 @@ class Sink {
       return (p.along[0] * S::Y::kExtent + p.along[1]) * S::X::kExtent + p.along[2];
     };
     const auto step = [&](int i) { return in_window(i / kRun * kRun * kTeam + i % kRun); };
+    const Position mine = corner + in_window(threadIdx.x % kTeam * kRun);
     typename Outlet::State state = Reducer::none();
-#pragma unroll 1
+#pragma unroll(kIsCut ? 1 : 2)
     for (int done = 0; done < kShare; done += kCount) {
-      const Position first = corner + in_window(done * kTeam + threadIdx.x % kTeam * kRun);
+      const Position first = mine + in_window(done * kTeam);
       const float* const staged = shared_.staging + column * S::kPitch + distance(first);
+      const auto is_inside = [&](int i) {
+        bool all = true;
+#pragma unroll
+        for (int a = 0; a < 3; ++a) all &= !W::is_whole(a) || step(i).along[a] < extent_[a] - first.along[a];
+        return all;
+      };
+      if (kIsCut && !is_inside(0)) continue;
       float values[kCount];
-      uint32_t present = 0;
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        if (i % kRun == 0)
-          *reinterpret_cast<Vector<float, kRun>*>(values + i) = *reinterpret_cast<const Vector<float, kRun>*>(staged + distance(step(i)));
-        bool is_inside = true;
-#pragma unroll
-        for (int a = 0; a < 3; ++a) is_inside &= !W::is_whole(a) || step(i).along[a] < extent_[a] - first.along[a];
-        present |= (is_inside ? 1U : 0U) << i;
-      }
+      for (int i = 0; i < kCount; i += kRun)
+        *reinterpret_cast<Vector<float, kRun>*>(values + i) = *reinterpret_cast<const Vector<float, kRun>*>(staged + distance(step(i)));
       apply<Before, true>(args_.before, Stored::kReads, values, [&](int i) { return Spot{column, first + step(i)}; });
-      state = kCount == kShare ? Reducer::of(values, present) : Reducer::merge(state, Reducer::of(values, present));
+      const auto batch = kIsCut ? Reducer::of(values, is_inside) : Reducer::of(values, epilogue::reducers::All{});
+      state = kCount == kShare ? batch : Reducer::merge(state, batch);
     }
     return state;
   }

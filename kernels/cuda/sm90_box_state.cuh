@@ -15,8 +15,9 @@ struct Side {
   static constexpr int kSlots = kCells + kHalo;
 };
 
+// With `kTapCounts`, one for each phase, the loops over the taps are unrolled.
 template <int kProducts, int kWarpgroups, int kColumnCount, int kPlaneCount, int kStepCount, bool kStreaming,
-          class ZSide, class YSide, class XSide>
+          class ZSide, class YSide, class XSide, int... kTapCounts>
 struct Structure {
   using Z = ZSide;
   using Y = YSide;
@@ -40,6 +41,13 @@ struct Structure {
   static constexpr int kPositions = Z::kExtent * Y::kExtent * X::kExtent;
   static constexpr int kPitch = kPositions + kStagingPadding;
   static constexpr int kAreaUnits = kPlanes * kSlots > kColumns * kPitch / 4 ? kPlanes * kSlots : kColumns * kPitch / 4;
+
+  static constexpr bool kKnowsTaps = sizeof...(kTapCounts) > 0;
+  static __device__ constexpr int first_tap(int phase) {
+    int first = 0;
+    ((first += phase-- > 0 ? kTapCounts : 0), ...);
+    return first;
+  }
 
   // These two are sums over the bits of `cell`, so the compiler can be given its known bits apart.
   static __device__ constexpr int slot_of(uint32_t cell) {
@@ -73,9 +81,28 @@ struct Shared {
   uint4 weights[1];  // and on
 };
 
+struct Position {
+  int along[3];
+
+  // The `index`th of a box of that height and width.
+  static __device__ constexpr Position in_box(uint32_t index, uint32_t height, uint32_t width) {
+    return {{static_cast<int>(index / width / height), static_cast<int>(index / width % height),
+             static_cast<int>(index % width)}};
+  }
+  __device__ constexpr Position operator+(const Position& other) const {
+    return {{along[0] + other.along[0], along[1] + other.along[1], along[2] + other.along[2]}};
+  }
+};
+
 struct Tile {
   int image, first_channel;
   int box[3], pass[3];
+
+  // Its first place in the result.
+  template <class Side>
+  [[nodiscard]] __device__ int origin(int axis) const {
+    return box[axis] * (Side::kCells * Side::kSpread) + pass[axis];
+  }
 };
 
 }  // namespace fusebench::cuda::sm90::boxed

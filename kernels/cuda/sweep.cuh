@@ -49,8 +49,8 @@ class Walk {
 #pragma unroll
         for (int i = 0; i < S::kUnroll * S::kVector; ++i)
           values[i] = all[i / S::kVector][i % S::kVector][Before::kResult];
-        const int runs = min(S::kUnroll, (end_ - index + S::kTeam - 1) / S::kTeam);
-        state = Outlet::with(state, values, (1U << runs * S::kVector) - 1);
+        const int runs = (end_ - index + S::kTeam - 1) / S::kTeam;
+        state = Outlet::with(state, values, runs * S::kVector);
       }
     }
     return across_team<Outlet>(state);

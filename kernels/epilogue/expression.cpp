@@ -102,6 +102,12 @@ bool reads(const Expression& expression, int input) {
   });
 }
 
+int instructions_of(const Expression& expression) {
+  int count = 0;
+  for (const Term& term : expression.steps) count += traits(term.op).instructions;
+  return count;
+}
+
 std::optional<Chain<double>> as_chain(const Expression& expression) {
   const auto size = static_cast<Ref>(expression.steps.size());
   if (expression.inputs > 2 || size > kMaxStages || expression.outputs != std::vector{size - 1})

@@ -53,6 +53,9 @@ Expression derivative_of(const Expression& forward, const std::vector<bool>& wan
 // Whether any step takes that input for its x or its p.
 bool reads(const Expression& expression, int input);
 
+// Roughly, for one element on a GPU.
+int instructions_of(const Expression& expression);
+
 // If it is one: input 0 runs through the stages, and input 1 is the parameter.
 std::optional<Chain<double>> as_chain(const Expression& expression);
 

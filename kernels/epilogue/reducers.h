@@ -1,8 +1,10 @@
 // The ways to reduce many values to a few, for every kernel that does so.
 //
-// Each has a state that stands for some values. `of` gives that of a batch, in which bit i of `present` says
+// Each has a state that stands for some values. `of` gives that of a batch, in which `present(i)` says
 // whether value i counts; if any does, the first does. `merge` joins two states, and `finish` gives the results.
 #pragma once
+
+#include <type_traits>
 
 #include "kernels/epilogue/math.h"
 
@@ -30,22 +32,23 @@ FUSEBENCH_INLINE float fold(const Term& term, const Join& join, int first = 0) {
   }
 }
 
-FUSEBENCH_INLINE bool has(uint32_t present, int i) { return (present >> i & 1U) != 0; }
-
 template <int kCount, class Term>
-FUSEBENCH_INLINE float sum_of(uint32_t present, const Term& term) {
-  return fold<kCount>([&](int i) { return has(present, i) ? term(i) : 0.0F; },
-                      [](float first, float second) { return first + second; });
+FUSEBENCH_INLINE float sum_of(const Term& term) {
+  return fold<kCount>(term, [](float first, float second) { return first + second; });
 }
+
+struct All {
+  FUSEBENCH_INLINE bool operator()(int /*index*/) const { return true; }
+};
 
 // Its one result is its state.
 template <class Self>
 struct Plain {
   using State = float;
 
-  template <int kCount>
-  static FUSEBENCH_INLINE State of(const float (&values)[kCount], uint32_t present) {
-    return fold<kCount>([&](int i) { return has(present, i) ? values[i] : Self::none(); },
+  template <int kCount, class Present>
+  static FUSEBENCH_INLINE State of(const float (&values)[kCount], const Present& present) {
+    return fold<kCount>([&](int i) { return present(i) ? values[i] : Self::none(); },
                         [](float first, float second) { return Self::merge(first, second); });
   }
   static FUSEBENCH_INLINE void finish(State state, float /*epsilon*/, ReducerResults& results) {
@@ -102,10 +105,10 @@ struct Exponentials {
 
   static FUSEBENCH_INLINE State none() { return {-kLargest, 0}; }
 
-  template <int kCount>
-  static FUSEBENCH_INLINE State of(const float (&values)[kCount], uint32_t present) {
+  template <int kCount, class Present>
+  static FUSEBENCH_INLINE State of(const float (&values)[kCount], const Present& present) {
     const float peak = math::clamp(Max::of(values, present), -kLargest, kLargest);
-    return {peak, sum_of<kCount>(present, [&](int i) { return term(values[i], peak); })};
+    return {peak, sum_of<kCount>([&](int i) { return present(i) ? term(values[i], peak) : 0.0F; })};
   }
   static FUSEBENCH_INLINE State merge(State first, State second) {
     const float peak = Max::merge(first.peak, second.peak);
@@ -127,18 +130,21 @@ struct Moments {
   static FUSEBENCH_INLINE State none() { return {}; }
 
   // Measured from the first value, so that equal values have exactly that mean.
-  template <int kCount>
-  static FUSEBENCH_INLINE State of(const float (&values)[kCount], uint32_t present) {
-    if (present == 0) return none();
-#ifdef __CUDA_ARCH__
-    const auto count = static_cast<float>(__popc(present));
-#else
-    const auto count = static_cast<float>(__builtin_popcount(present));
-#endif
+  template <int kCount, class Present>
+  static FUSEBENCH_INLINE State of(const float (&values)[kCount], const Present& present) {
+    if (!present(0)) return none();
+    const float count = sum_of<kCount>([&](int i) { return present(i) ? 1.0F : 0.0F; });
     const auto distance = [&](int i) { return math::difference(values[i], values[0]); };
-    const float shift = sum_of<kCount>(present, distance) * math::reciprocal(count);
-    const auto square = [&](int i) { return (distance(i) - shift) * (distance(i) - shift); };
-    return {values[0] + shift, sum_of<kCount>(present, square), count, 0};
+    const float share = std::is_same_v<Present, All> ? 1.0F / kCount : math::reciprocal(count);
+    const float shift = sum_of<kCount>([&](int i) { return present(i) ? distance(i) : 0.0F; }) * share;
+    float squares[2] = {};
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+    for (int i = 0; i < kCount; ++i) {
+      if (present(i)) squares[i % 2] += (distance(i) - shift) * (distance(i) - shift);
+    }
+    return {values[0] + shift, squares[0] + squares[1], count, 0};
   }
   static FUSEBENCH_INLINE State merge(State first, State second) {
     const float count = first.count + second.count;

@@ -9,6 +9,8 @@
 //   kBounds    its constants are bounds, and a NaN among them makes every result NaN
 //   kCommutes  x and p may change places
 //   kIsQuick   it takes a CPU less time than its memory does
+//
+// kInstructions is about how many a GPU takes for its value, where that is more than two.
 #pragma once
 
 #include "kernels/epilogue/math.h"
@@ -82,6 +84,7 @@ struct Minimum {
 };
 
 struct Sigmoid {
+  static constexpr int kInstructions = 13;
   FUSEBENCH_FORMULA(value) { return math::sigmoid(x); }
   FUSEBENCH_FORMULA(slope) {
     const T small = math::sigmoid(-std::fabs(x));
@@ -91,21 +94,25 @@ struct Sigmoid {
 
 // sigmoid(x) * a + x.
 struct SigmoidResidual {
+  static constexpr int kInstructions = 14;
   FUSEBENCH_FORMULA(value) { return math::sigmoid(x) * o.a + x; }
   FUSEBENCH_FORMULA(slope) { return Sigmoid::slope(x, o) * o.a + T(1); }
 };
 
 struct Swish {
+  static constexpr int kInstructions = 14;
   FUSEBENCH_FORMULA(value) { return x * math::sigmoid(x); }
   FUSEBENCH_FORMULA(slope) { return math::sigmoid(x) + x * Sigmoid::slope(x, o); }
 };
 
 struct Tanh {
+  static constexpr int kInstructions = 16;
   FUSEBENCH_FORMULA(value) { return math::tanh(x); }
   FUSEBENCH_FORMULA(slope) { return T(4) * Sigmoid::slope(x + x, o); }
 };
 
 struct Gelu {
+  static constexpr int kInstructions = 26;
   FUSEBENCH_FORMULA(value) { return x * math::normal_cdf(x); }
   FUSEBENCH_FORMULA(slope) {
     return math::normal_cdf(x) + x * T(0.39894228040143268) * math::exp(T(-0.5) * x * x);
@@ -114,6 +121,7 @@ struct Gelu {
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
 struct GeluTanh {
+  static constexpr int kInstructions = 18;
   static constexpr double kLinear = 2 * 0.79788456080286536;
   static constexpr double kCubic = kLinear * 0.044715;
   FUSEBENCH_FORMULA(argument) { return x * (T(kLinear) + T(kCubic) * x * x); }
@@ -127,6 +135,7 @@ struct GeluTanh {
 
 // b * elu(x, a).
 struct Elu {
+  static constexpr int kInstructions = 22;
   static constexpr bool kIsQuick = true;
   FUSEBENCH_FORMULA(value) {
     const T negative = o.a * math::expm1(math::at_most(x, T(0)));
@@ -139,12 +148,14 @@ struct Elu {
 };
 
 struct Hardsigmoid {
+  static constexpr int kInstructions = 4;
   static constexpr bool kMasks = true, kIsQuick = true;
   FUSEBENCH_FORMULA(value) { return math::clamp(x + T(3), T(0), T(6)) * T(1.0 / 6); }
   FUSEBENCH_FORMULA(slope) { return std::fabs(x) < T(3) ? T(1.0 / 6) : T(0); }
 };
 
 struct Hardswish {
+  static constexpr int kInstructions = 5;
   static constexpr bool kMasks = true;
   FUSEBENCH_FORMULA(value) { return x * Hardsigmoid::value(x, o); }
   FUSEBENCH_FORMULA(slope) { return x <= T(-3) ? T(0) : (x < T(3) ? x * T(1.0 / 3) + T(0.5) : T(1)); }
@@ -157,6 +168,7 @@ struct ClampedHardswish : Hardswish {
 
 // Like libtorch's, the identity above 20.
 struct Softplus {
+  static constexpr int kInstructions = 22;
   FUSEBENCH_FORMULA(value) {
     const T smooth = math::at_least(x, T(0)) + math::log1p(math::exp(-std::fabs(x)));
     return x > T(20) ? x : smooth;
@@ -168,6 +180,7 @@ struct Softplus {
 };
 
 struct Softsign {
+  static constexpr int kInstructions = 8;
   // Beyond 2^100 the result is 1 and the reciprocal would underflow. An infinity gives NaN, as in x / x.
   FUSEBENCH_FORMULA(value) {
     const T bounded = math::clamp(x, T(-0x1p100), T(0x1p100));
@@ -181,6 +194,7 @@ struct Softsign {
 
 // tanh(softplus(x)) is n / (n + 2) for n = e^x (e^x + 2): one exponential, and no cancellation.
 struct Mish {
+  static constexpr int kInstructions = 16;
   FUSEBENCH_FORMULA(value) {
     const T growth = math::exp(math::at_most(x, T(20)));
     const T n = growth * (growth + T(2));
@@ -212,6 +226,7 @@ struct Abs {
 };
 
 struct Exp {
+  static constexpr int kInstructions = 12;
   // Taking 50 off is exact in the range where it is needed.
   FUSEBENCH_FORMULA(value) {
     if constexpr (sizeof(T) == sizeof(double)) return math::exp(x);
@@ -223,47 +238,56 @@ struct Exp {
 };
 
 struct Expm1 {
+  static constexpr int kInstructions = 25;
   FUSEBENCH_FORMULA(value) { return std::expm1(x); }
   FUSEBENCH_FORMULA(slope) { return Exp::value(x, o); }
 };
 
 struct Log {
+  static constexpr int kInstructions = 22;
   FUSEBENCH_FORMULA(value) { return std::log(x); }
   FUSEBENCH_FORMULA(slope) { return T(1) / x; }
 };
 
 struct Log1p {
+  static constexpr int kInstructions = 25;
   FUSEBENCH_FORMULA(value) { return std::log1p(x); }
   FUSEBENCH_FORMULA(slope) { return T(1) / (x + T(1)); }
 };
 
 struct Sqrt {
+  static constexpr int kInstructions = 9;
   FUSEBENCH_FORMULA(value) { return std::sqrt(x); }
   FUSEBENCH_FORMULA(slope) { return T(0.5) / std::sqrt(x); }
 };
 
 struct Reciprocal {
+  static constexpr int kInstructions = 9;
   FUSEBENCH_FORMULA(value) { return T(1) / x; }
   FUSEBENCH_FORMULA(slope) { return -value(x, o) * value(x, o); }
 };
 
 // x to the power a, which is not 0.
 struct Power {
+  static constexpr int kInstructions = 60;
   FUSEBENCH_FORMULA(value) { return std::pow(x, o.a); }
   FUSEBENCH_FORMULA(slope) { return o.a * std::pow(x, o.a - T(1)); }
 };
 
 struct Erf {
+  static constexpr int kInstructions = 25;
   FUSEBENCH_FORMULA(value) { return std::erf(x); }
   FUSEBENCH_FORMULA(slope) { return T(1.1283791670955126) * math::exp(-x * x); }
 };
 
 struct Sin {
+  static constexpr int kInstructions = 25;
   FUSEBENCH_FORMULA(value) { return std::sin(x); }
   FUSEBENCH_FORMULA(slope) { return std::cos(x); }
 };
 
 struct Cos {
+  static constexpr int kInstructions = 25;
   FUSEBENCH_FORMULA(value) { return std::cos(x); }
   FUSEBENCH_FORMULA(slope) { return -std::sin(x); }
 };
@@ -308,6 +332,7 @@ struct MaximumParameter {
 };
 
 struct DivideByParameter {
+  static constexpr int kInstructions = 9;
   FUSEBENCH_FORMULA(value) { return x / o.p; }
   FUSEBENCH_FORMULA(slope) { return T(1) / o.p; }
   FUSEBENCH_FORMULA(parameter_slope) { return -(x / o.p) / o.p; }

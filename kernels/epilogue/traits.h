@@ -12,7 +12,14 @@ namespace fusebench::epilogue {
 struct Traits {
   std::string_view name;
   bool reads_parameter, bounds, is_quick, is_flat, is_linear, commutes;
+  int instructions;
 };
+
+template <class Stage>
+constexpr int instructions_of() {
+  if constexpr (requires { Stage::kInstructions; }) return Stage::kInstructions;
+  return 2;
+}
 
 template <class Stage>
 constexpr Traits traits_of(std::string_view name) {
@@ -23,7 +30,8 @@ constexpr Traits traits_of(std::string_view name) {
           .is_quick = requires { Stage::kIsQuick; },
           .is_flat = requires { Stage::kIsFlat; },
           .is_linear = requires { Stage::kIsLinear; },
-          .commutes = requires { Stage::kCommutes; }};
+          .commutes = requires { Stage::kCommutes; },
+          .instructions = instructions_of<Stage>()};
 // clang-format on
 }
 

@@ -106,9 +106,7 @@ struct Route {
     // The library adds a linear layer's bias as it goes, and a convolution's in a pass.
     step.saves_a_pass = tail_is_in_engine && (!region.tail.steps.empty() ||
                                               (region.layer.is_convolution() && region.layer.has_bias));
-    step.has_slow_tail = std::ranges::any_of(region.tail.steps, [](const epilogue::Term& term) {
-      return !traits(term.op).is_quick && !traits(term.op).reads_parameter;
-    });
+    step.tail_instructions = tail_is_in_engine ? instructions_of(region.tail) : 0;
     choice = choose_engine(step, gpu, region.engine);
     tail_is_in_engine = tail_is_in_engine && choice.engine != Engine::Library;
   }

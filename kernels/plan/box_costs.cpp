@@ -44,7 +44,7 @@ std::vector<sm90::BoxPlan> box_plans(const sm90::ProductShape& shape, sm90::Prod
 
 double box_us(const sm90::BoxPlan& plan, const BoxWork& work, int multiprocessors, const BoxCosts& costs) {
   const sm90::BoxTiling& tiling = plan.tiling;
-  const auto& [z, y, x] = plan.sides;
+  const sm90::BoxSide& x = plan.sides[2];
   const LayerBytes bytes(plan.shape, plan.products);
   const double element = element_bytes(plan.products);
   const double warps = 4.0 * tiling.warpgroups;
@@ -58,25 +58,26 @@ double box_us(const sm90::BoxPlan& plan, const BoxWork& work, int multiprocessor
   const double loaded_bytes = plan.shape.in_channels * (line + costs.run_bytes) * plan.slots / plan.line_slots() / x.stride;
 
   const double stages = static_cast<double>(plan.geometry.stages) / plan.passes();
-  const double blocks = 2.0 * sm90::kBoxValues / tiling.columns / (z.phases * y.phases * x.phases);
-  const double wgmmas = stages * plan.steps * blocks * tiling.warpgroups;
+  const double wgmmas = stages * plan.steps * plan.blocks() * tiling.warpgroups;
   const double reading = wgmmas * (16 + tiling.columns / 4.0);
   const double products = costs.wgmma_factor * std::max(wgmmas * tiling.columns / 2, reading);
   const double streamed_bytes = plan.streams() ? stages * plan.stage_bytes() : 0;
 
-  const double finishing = sums / 32 * ((work.stores ? costs.stored_value : 0) + (work.reduces ? costs.reduced_value : 0) +
+  const double finishing = sums / 32 * ((work.stores ? costs.stored_value : 0) + (work.reduces ? costs.reduced_value + (x.extent() < 32 ? costs.narrow_value : 0) : 0) +
                                         work.instructions * costs.instruction);
-  const double stored_bytes = work.stores ? sums * (element + costs.run_bytes / std::min(x.extent(), plan.shape.axes[2].out)) : 0;
+  const int width = plan.shape.axes[2].out;
+  const double stored_run_bytes = std::fmod(width * element, sm90::kSectorBytes) == 0 ? costs.run_bytes : costs.unaligned_run_bytes;
+  const double stored_bytes = work.stores ? sums * (element + stored_run_bytes / std::min(x.extent(), width)) : 0;
 
   const double alone = costs.pass + std::ceil(values / warps / 32 / 40) * costs.load_wait +
                        overlapped(loading, loaded_bytes * costs.byte) + products +
                        (plan.streams() ? stages * costs.streamed_stage : 0) + overlapped(finishing, stored_bytes * costs.byte);
-  const double issuing = loading + stages * warps * costs.stage + finishing;
+  const double issuing = loading + (plan.unrolls_taps() ? 0 : stages * warps * costs.stage) + finishing;
   const double moving = (loaded_bytes + streamed_bytes + stored_bytes) * costs.byte;
   const double shared = overlapped(overlapped(issuing, products), moving) * tiling.blocks_in_an_sm;
   const auto waves = static_cast<double>(ceil_div(plan.geometry.boxes, int64_t{tiling.blocks_in_an_sm} * multiprocessors));
   const double cycles = waves * plan.passes() * (tiling.blocks_in_an_sm == 1 ? alone : overlapped(alone, shared));
-  const double moved = bytes.x + (work.stores ? bytes.output : 0) + work.other_bytes;
+  const double moved = bytes.x + stored_bytes * passes + work.other_bytes;
   return costs.start_us + overlapped(cycles / costs.cycles_per_us, moved / costs.memory_bytes_per_us);
 }
 

@@ -33,7 +33,7 @@ bool is_frugal(const sm90::ProductPlan& plan) {
 std::optional<Choice> plan_streaming(const LayerStep& step, const Gpu& gpu) {
   std::optional<Choice> best;
   for (const auto& plan : product_plans({*step.product, step.products}, gpu.multiprocessors)) {
-    const double us = product_us(plan, step.has_slow_tail, gpu.multiprocessors);
+    const double us = product_us(plan, step.tail_instructions, gpu.multiprocessors);
     if (!best || std::pair(!is_frugal(plan), us) < std::pair(!is_frugal(*best->product), best->us))
       best = {.engine = Engine::Gemm, .product = plan, .us = us};
   }
@@ -41,8 +41,7 @@ std::optional<Choice> plan_streaming(const LayerStep& step, const Gpu& gpu) {
 }
 
 std::optional<Choice> plan_boxes(const LayerStep& step, const Gpu& gpu) {
-  constexpr double kQuickTailInstructions = 3, kSlowTailInstructions = 20;
-  const BoxWork work{.instructions = step.has_slow_tail ? kSlowTailInstructions : kQuickTailInstructions};
+  const BoxWork work{.instructions = static_cast<double>(step.tail_instructions)};
   const auto time_of = [&](const sm90::BoxPlan& plan) { return box_us(plan, work, gpu.multiprocessors); };
   const std::vector<sm90::BoxPlan> plans = box_plans_for(step, gpu);
   if (plans.empty()) return {};
@@ -83,7 +82,7 @@ std::vector<int64_t> key_of(const LayerStep& step, const Gpu& gpu, Engine wanted
   key.reserve(64);
   const auto add = [&](auto... values) { (key.push_back(static_cast<int64_t>(values)), ...); };
   add(wanted, gpu.architecture, gpu.multiprocessors, gpu.specialises, step.products, step.is_linear,
-      step.saves_a_pass, step.has_slow_tail);
+      step.saves_a_pass, step.tail_instructions);
   if (const auto& s = step.product) {
     add(s->batch, s->in_channels, s->out_channels, s->x_batch_stride, s->x_channel_stride,
         s->weight_out_stride, s->weight_in_stride, s->planar_output, s->x_aligned, s->weight_aligned);

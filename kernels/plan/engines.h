@@ -31,7 +31,7 @@ struct LayerStep {
   cuda::sm90::Products products = cuda::sm90::Products::Split;
   bool is_linear = false;
   bool saves_a_pass = true;  // There is a tail, and an engine can run it.
-  bool has_slow_tail = false;
+  int tail_instructions = 0;
 };
 
 struct Choice {

@@ -1,10 +1,10 @@
 #include "kernels/plan/formulas.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "kernels/cuda/formula_arguments.h"
-#include "kernels/epilogue/traits.h"
 
 namespace fusebench::plan {
 
@@ -49,14 +49,7 @@ std::vector<Ref> Formula::absorb(const Formula& other, const Substitute& substit
   return outputs;
 }
 
-double Formula::instructions() const {
-  constexpr double kQuickStage = 1.5;
-  constexpr double kSlowStage = 15;
-  auto count = static_cast<double>(reads.size());
-  for (const epilogue::Term& term : expression.steps)
-    count += traits(term.op).is_quick || traits(term.op).reads_parameter ? kQuickStage : kSlowStage;
-  return count;
-}
+double Formula::instructions() const { return static_cast<double>(reads.size()) + instructions_of(expression); }
 
 Access access_to(int buffer, const TensorLayout& tensor, const Sizes& sizes) {
   Sizes strides(sizes.size());

@@ -72,11 +72,11 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
          plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), costs.step);
 }
 
-double epilogue_us(const ProductPlan& plan, bool has_slow_tail, const ProductCosts& costs) {
+double epilogue_us(const ProductPlan& plan, int tail_instructions, const ProductCosts& costs) {
   const ProductTiling& tiling = plan.tiling;
   const double pieces = tiling.blocks * tiling.columns / 32.0;
   const double piece = (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
-                       (has_slow_tail ? costs.slow_tail_piece : 0);
+                       tail_instructions * costs.instruction_piece;
   return pieces * piece * (tiling.takes_turns ? 1 : costs.halves_epilogue_factor) +
          (tiling.parts > 1 ? costs.parts + costs.part_piece * pieces * tiling.parts : 0);
 }
@@ -129,10 +129,10 @@ std::vector<ProductPlan> product_plans(const ProductProblem& problem, int multip
   return plans;
 }
 
-double product_us(const ProductPlan& plan, bool has_slow_tail, int multiprocessors,
+double product_us(const ProductPlan& plan, int tail_instructions, int multiprocessors,
                   const ProductCosts& costs) {
   const double products = products_us(plan, costs);
-  const double epilogue = epilogue_us(plan, has_slow_tail, costs);
+  const double epilogue = epilogue_us(plan, tail_instructions, costs);
   const auto waves = static_cast<double>(epilogue::ceil_div(plan.tiles(), multiprocessors));
   const double tiles =
       plan.tiling.takes_turns

@@ -21,7 +21,7 @@ struct ProductCosts {
   double folded_row = 0.0014;
   double row_piece = 0.35;  // an epilogue's 16 values for each thread
   double plane_piece = 0.396;
-  double slow_tail_piece = 0.102;        // more, with a stage such as GELU
+  double instruction_piece = 0.004;  // more, for each instruction of the tail
   double halves_epilogue_factor = 1.36;  // of that, where the warpgroups do not take turns
   double parts = 3.59;
   double part_piece = 0.16;
@@ -53,7 +53,7 @@ std::vector<cuda::sm90::ProductPlan> product_plans(const ProductProblem& problem
 // About the larger, and more where they are close.
 double overlapped(double first, double second);
 
-double product_us(const cuda::sm90::ProductPlan& plan, bool has_slow_tail, int multiprocessors,
+double product_us(const cuda::sm90::ProductPlan& plan, int tail_instructions, int multiprocessors,
                   const ProductCosts& costs = {});
 
 }  // namespace fusebench::plan

@@ -78,6 +78,13 @@ std::optional<Sizes> window_of(const Sweep& sweep, const LayerTail& layer, const
   return window;
 }
 
+bool can_prime_sectors(const sm90::BoxPlan& plan, const cuda::BoundTensor& output) {
+  const int sector = sm90::kSectorBytes / bytes_of(output.dtype);
+  const int width = plan.shape.axes[2].out;
+  return width % sector != 0 && std::min(width, plan.sides[2].extent()) >= 2 * sector && output.strides[4] == 1 &&
+         (plan.shape.axes[1].out == 1 || output.strides[3] == width);
+}
+
 struct Partials {
   Sizes sizes, window;
 };
@@ -151,6 +158,7 @@ std::optional<PlannedSink> plan_sink(const sm90::BoxPlan& plan, const LayerTail&
   const auto bound_stored = bound_formula(*stored, sizes, true), bound_before = bound_formula(*before, sizes, true);
   if (!bound_stored || !bound_before) return {};
   PlannedSink planned{.sink = {*bound_stored, *bound_before}, .instructions = stored->instructions() + before->instructions()};
+  planned.sink.primes_sectors = stored->exists() && can_prime_sectors(plan, bound_stored->writes[0]);
   if (!before->exists()) return planned;
   planned.instructions += kReducerInstructions.at(static_cast<size_t>(sweep->reducer));
   const auto window = window_of(*sweep, layer, sizes);

@@ -30,6 +30,13 @@ bool is_computable(const Lazy& lazy) {
   return lazy.formula.fits_a_kernel() && sizes && sizes->size() < cuda::kMostDimensions;
 }
 
+// Whether a block has whole rows, and the caches still hold them when it has reduced them.
+bool keeps_its_rows(const cuda::SweepLaunch& launch) {
+  constexpr int64_t kMostValuesOfABlock = 1 << 15;
+  return launch.geometry.parts.value == 1 &&
+         int64_t{launch.geometry.length} * launch.tiling.vector * (cuda::kSweepThreads / launch.tiling.team) <= kMostValuesOfABlock;
+}
+
 class SweepBuilder {
  public:
   SweepBuilder(const Cluster& cluster, const std::vector<TensorLayout>& tensors, Access layer, const SweepTarget& target,
@@ -168,7 +175,7 @@ class SweepBuilder {
     formula.writes.push_back(destination);
     if (!saves || must_wait) return false;
     const auto launch = tile_with_results(sweep, result);
-    if (!launch || (sweep.reduces() && sweep.again.exists() && launch->geometry.parts.value > 1)) return false;
+    if (!launch || (sweep.reduces() && sweep.again.exists() && !keeps_its_rows(*launch))) return false;
     sweeps_[index] = sweep;
     return true;
   }

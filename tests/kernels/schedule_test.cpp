@@ -42,7 +42,7 @@ class HostSweep {
       std::vector<State> states;
       for_each_element(launch_.before, part, [&] {
         states.push_back(launch_.tiling.reads_states ? element<State>(launch_.before.reads[0])
-                                                     : Reducer::template of<1>({evaluate(launch_.before, {})}, 1));
+                                                     : Reducer::of({evaluate(launch_.before, {})}, epilogue::reducers::All{}));
       });
       for (size_t step = 1; step < states.size(); step *= 2) {
         for (size_t i = 0; i + step < states.size(); i += 2 * step) states[i] = Reducer::merge(states[i], states[i + step]);

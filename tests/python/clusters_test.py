@@ -1,0 +1,60 @@
+"""Pooling, reductions and norms through the backend, on a GPU."""
+
+import copy
+import sys
+import unittest
+
+import fusebench
+import torch
+from fusebench_host.backend import compile_fused
+from torch import nn
+from torch.nn import functional
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.ConvTranspose3d(3, 12, 3, 2, 1), nn.BatchNorm3d(12)
+        self.groups, self.last = nn.GroupNorm(3, 12), nn.RMSNorm(12)
+
+    def forward(self, x):
+        x = self.groups(functional.avg_pool3d(torch.tanh(self.norm(self.conv(x))), 2))
+        pooled = functional.layer_norm(x.amax(2), x.shape[-1:]).softmax(1).mean((2, 3))
+        return self.last(pooled + x.flatten(2).logsumexp(2))
+
+
+class Clusters(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(1)
+        torch.backends.cudnn.allow_tf32 = False
+        self.plain = Block().cuda()
+        self.model, self.plans = copy.deepcopy(self.plain), []
+        self.fused = compile_fused(self.model, self.plans)
+        self.x = torch.randn(4, 3, 5, 7, 9, device="cuda")
+
+    def test_results_and_buffers_are_eagers(self):
+        with torch.no_grad():
+            for _ in range(2):
+                torch.testing.assert_close(self.fused(self.x), self.plain(self.x), rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(self.model.state_dict(), self.plain.state_dict())
+        self.assertEqual(self.plans[0].count("Moments over"), 3, self.plans[0])
+
+    def test_gradients_are_eagers(self):
+        upstream = torch.randn(4, 12, device="cuda")
+        for network in (self.fused, self.plain):
+            network(self.x).backward(upstream)
+        for ours, theirs in zip(self.model.parameters(), self.plain.parameters(), strict=True):
+            torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-3, atol=1e-4)
+
+    def test_changing_sizes_are_left_to_eager(self):
+        compiled = torch.compile(self.model, backend=fusebench.backend, dynamic=True, options={"rest": "eager"})
+        with torch.no_grad():
+            for x in (self.x, self.x[:3]):
+                torch.testing.assert_close(compiled(x), self.plain(x), rtol=1e-4, atol=1e-4)
+
+
+if __name__ == "__main__":
+    if not torch.cuda.is_available():
+        print("skipped: no CUDA device")
+        sys.exit(77)
+    unittest.main()
