@@ -40,7 +40,13 @@ inline std::vector<BoxProblem> box_problems() {
           {{64, 64, 128, 128, 3}, StoreAndMoments},
           {{32, 64, 64, 256, 3, 1, 1}, Store},
           {{128, 3, 64, 224, 7, 2, 3}, Store},
-          {{32, 32, 32, 56, 3, 1, 1}, Store}};
+          {{32, 32, 32, 56, 3, 1, 1}, Store},
+{{16, 32, 64, 32, 4, 1, 1, 16}, Store, 2},
+{{16, 32, 64, 32, 5, 1, 2, 16}, Pool, 2},
+{{64, 64, 128, 65, 4, 1, 1}, Store, 2},
+{{4, 32, 64, 128, 3, 1, 1, 32}, Pool},
+{{32, 64, 64, 256, 3, 1, 1}, Pool},
+{{64, 8, 32, 256, 3}, StoreGelu}};
 }
 
 // Its buffers are the result, and what the reduction leaves.

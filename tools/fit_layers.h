@@ -33,7 +33,7 @@ inline cuda::sm90::ProductShape shape_of(const FitLayer& layer, bool is_planar) 
 
 inline epilogue::Op last_stage(bool is_slow) { return is_slow ? epilogue::Op::Gelu : epilogue::Op::Relu; }
 
-// Linear layers end in GELU, and convolutions in ReLU.
+// Linear layers end in GELU, as do planar convolutions with no padding, and the others in ReLU.
 inline std::vector<ProductProblem> fit_problems() {
   const std::vector<FitLayer> layers{{256, 1024, 1024},
                                      {16384, 768, 3072},
@@ -85,7 +85,7 @@ inline std::vector<ProductProblem> fit_problems() {
   for (const FitLayer& layer : layers) {
     for (const Products products : {Products::BFloat16, Products::Tf32, Products::Split}) {
       problems.push_back({shape_of(layer, false), products, layer.size == 1});
-      if (layer.size > 1) problems.push_back({shape_of(layer, true), products});
+      if (layer.size > 1) problems.push_back({shape_of(layer, true), products, layer.padding == 0});
     }
   }
   return problems;

@@ -138,7 +138,7 @@ KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {
   const Ending ending = sink.before.exists() ? Ending::Exact : std::min(ending_for(plan.products), Ending::AfterTf32);
   return {"kernels/cuda/sm90_box.cuh",
           instance_of("sm90::boxed::convolve",
-                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), word(sink.primes_sectors), formula_type(sink.before),
+                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), word(sink.stores), formula_type(sink.before),
                        instance_of("sm90::boxed::Window", {word(sink.window[0]), word(sink.window[1]), word(sink.window[2]), word(whole)}),
                        outlet_type(sink.outlet)})};
 }

@@ -79,6 +79,8 @@ void run(const BoxCall& call, const Target& target) {
   call.sink.stored.fill(args.stored, call.addresses);
   call.sink.before.fill(args.before, call.addresses);
   call.sink.outlet.fill(args.outlet, call.addresses);
+  args.takes_boxes_in_order = call.sink.stores != Stores::ByPosition && plan.is_sequential();
+  args.out_width = Divisor(plan.shape.axes[2].out);
   std::copy_n(call.sink.partials.begin(), 3, args.partials);
   launch_specialised(call.kernel,
                      {.grid = dim3(std::min(plan.geometry.boxes, plan.tiling.blocks_in_an_sm * target.multiprocessors)),

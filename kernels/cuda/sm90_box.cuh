@@ -7,7 +7,6 @@
 #pragma once
 
 #include "kernels/cuda/sm90_box_load.cuh"
-#include "kernels/cuda/sm90_box_sectors.cuh"
 #include "kernels/cuda/sm90_box_sink.cuh"
 
 namespace fusebench::cuda::sm90::boxed {
@@ -88,8 +87,7 @@ __device__ __forceinline__ Tile tile_of(const BoxGeometry& geometry, int box, ui
   return tile;
 }
 
-// A block takes boxes that follow one another.
-template <class S, class Stored, bool kPrimes, class Before, class Window, class Outlet>
+template <class S, class Stored, int kStores, class Before, class Window, class Outlet>
 __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const __grid_constant__ BoxArguments args) {
   extern __shared__ __align__(128) unsigned char memory[];
   auto& shared = *reinterpret_cast<Shared<S>*>(memory);
@@ -98,20 +96,23 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const 
   const uint32_t first_slot =
       same_in_all_lanes(shared_address(shared.planes) / 16 + S::slot_of(threadIdx.x / kWarpgroup * (64 * S::kBlocks)));
   wait_for_previous_kernel();
-  const auto first = static_cast<int>(int64_t{geometry.boxes} * blockIdx.x / gridDim.x);
-  const auto end = static_cast<int>(int64_t{geometry.boxes} * (blockIdx.x + 1) / gridDim.x);
-  Weights<S> weights(args, shared, end - first);
+  const int blocks = gridDim.x, block = blockIdx.x;
+  const int count = (geometry.boxes - block + blocks - 1) / blocks;
+  const int step = args.takes_boxes_in_order ? 1 : blocks;
+  int box = args.takes_boxes_in_order ? geometry.boxes / blocks * block + min(block, geometry.boxes % blocks) : block;
+  Weights<S> weights(args, shared, count);
 #pragma unroll 1
-  for (int box = first; box < end; ++box) {
+  for (int left = count - 1; left >= 0; --left, box += step) {
     const uint32_t passes = geometry.column_tiles * kGroups;
 #pragma unroll 1
     for (uint32_t pass = 0; pass < passes; ++pass) {
-      const Tile tile = tile_of<S>(geometry, box, pass);
-      const Sink<S, Stored, Before, Window, Outlet> sink(args, shared, tile);
+      Tile tile = tile_of<S>(geometry, box, pass);
+      if (args.takes_boxes_in_order) tile.boxes_after = left;
+      const Sink<S, Stored, Stores{kStores}, Before, Window, Outlet> sink(args, shared, tile);
       sink.fill_tables([&] { BoxLoader<S>(args, tile).run(shared.planes); });
       fence_async_proxy();
-      if (pass + 1 == passes && box + 1 < end) BoxLoader<S>(args, tile_of<S>(geometry, box + 1, 0)).prefetch();
-      if constexpr (kPrimes) Stored::for_each_write([&]<class T>(T, int) { SectorPrimer<S, T>(args, tile, end - box).run(); });
+      // Where no other block hides the wait.
+      if (S::kBlocksInAnSm == 1 && pass + 1 == passes && left > 0) BoxLoader<S>(args, tile_of<S>(geometry, box + step, 0)).prefetch();
       __syncthreads();
       typename S::Sums sums;
       multiply(geometry, pass % kGroups * S::kPhases, first_slot, weights, sums);

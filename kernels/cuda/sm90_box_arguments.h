@@ -20,6 +20,10 @@ constexpr int kMostSliceColumns = 64;  // A thread reduces at most so many chann
 constexpr int kBoxDimensions = 5;
 constexpr int kPositionBits = 0b11100;
 
+// How a tile's outputs reach memory. Where lines do not start on sectors, a warp stores a run at a time: a line of
+// the box, or where that has the whole width, all its lines of one depth.
+enum class Stores : int32_t { ByPosition, Lines, Slices };
+
 struct BoxAxis {
   int size, out;
   int lowest_tap;  // the input's place that the first cell reaches back to
@@ -45,6 +49,8 @@ struct BoxArguments {
   const void* bias;
   FormulaArguments stored, before;
   OutletArguments outlet;
+  bool takes_boxes_in_order;  // Otherwise neighbouring blocks take neighbouring boxes, which suits memory.
+  Divisor out_width;
   int partials[3];  // how many results the sink has along each axis
 };
 

@@ -107,6 +107,16 @@ int BoxPlan::shared_bytes() const {
   return kBoxBarrierBytes + 4 * (1 + kMostReads) * tiling.columns + area + geometry.resident_stages * stage_bytes();
 }
 
+Stores BoxPlan::stores_for(int element_bytes) const {
+  constexpr int kLeastRun = 128;  // Shorter ones would leave too many lanes idle.
+  const int sector = kSectorBytes / element_bytes;
+  const int width = shape.axes[2].out;
+  if (width % sector == 0 || width < 2 * sector) return Stores::ByPosition;
+  if (has_whole_lines() && sides[1].passes() == 1 && sides[1].extent() > 1 && sides[1].extent() * sides[2].extent() >= kLeastRun)
+    return Stores::Slices;
+  return sides[2].extent() >= (has_whole_lines() ? kLeastRun / 2 : kLeastRun) ? Stores::Lines : Stores::ByPosition;
+}
+
 std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, const BoxTiling& tiling) {
   constexpr int kMostChannels = 1024;
   if (products == Products::Split || std::max(shape.in_channels, shape.out_channels) > kMostChannels ||

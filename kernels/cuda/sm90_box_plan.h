@@ -53,11 +53,15 @@ struct BoxPlan {
   [[nodiscard]] int phases() const { return sides[0].phases * sides[1].phases * sides[2].phases; }
   [[nodiscard]] int blocks() const { return 2 * kBoxValues / tiling.columns / phases(); }  // of each phase
   [[nodiscard]] bool unrolls_taps() const { return passes() == 1 && !streams() && geometry.stages * steps * blocks() <= 128; }
+  [[nodiscard]] bool has_whole_lines() const { return geometry.axes[2].boxes.value == 1; }
+  // Each box goes on in memory where the last one ended.
+  [[nodiscard]] bool is_sequential() const { return has_whole_lines() || sides[1].cells * sides[1].spread == 1; }
   [[nodiscard]] int positions() const { return sides[0].extent() * sides[1].extent() * sides[2].extent(); }
   [[nodiscard]] int segment() const { return sides[2].cells < 64 ? 8 : sides[2].cells; }
   [[nodiscard]] int line_slots() const { return sides[2].cells / segment() * (segment() + sides[2].halo); }
   [[nodiscard]] int64_t scratch_bytes() const { return int64_t{geometry.stages} * stage_bytes(); }
   [[nodiscard]] int shared_bytes() const;
+  [[nodiscard]] Stores stores_for(int element_bytes) const;  // to a contiguous result
 };
 
 // Empty if the engine cannot run the layer so.
@@ -66,7 +70,7 @@ std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, co
 // What becomes of the sums, as sm90_box_sink.cuh describes it. Each formula is given one value.
 struct BoxSink {
   BoundFormula stored, before;
-  bool primes_sectors = false;  // as sm90_box_sectors.cuh does
+  Stores stores = Stores::ByPosition;
   BoundOutlet outlet;
   std::array<int, 3> window{1, 1, 1};  // So it is across the channels.
   std::array<bool, 3> is_whole{};

@@ -4,7 +4,7 @@
 // channels, or over windows of any size up to the box. The outlet gets each state.
 #pragma once
 
-#include "kernels/cuda/sm90_box_state.cuh"
+#include "kernels/cuda/sm90_box_sectors.cuh"
 
 namespace fusebench::cuda::sm90::boxed {
 
@@ -18,7 +18,7 @@ struct Window {
   static __device__ constexpr bool is_whole(int axis) { return (kWholeMask >> axis & 1) != 0; }
 };
 
-template <class S, class Stored, class Before, class W, class Outlet>
+template <class S, class Stored, Stores kStores, class Before, class W, class Outlet>
 class Sink {
   using Reducer = typename Outlet::Reducer;
   static constexpr int kBatch = 16;
@@ -61,7 +61,9 @@ class Sink {
   }
 
   __device__ __forceinline__ void run() const {
-    if constexpr (Stored::kExists || kReducesChannels) {
+    if constexpr (kStores != Stores::ByPosition) {
+      Stored::for_each_write([&](auto type, int) { take_runs(type); });
+    } else if constexpr (Stored::kExists || kReducesChannels) {
 #pragma unroll 1
       for (uint32_t index = threadIdx.x; index < (S::kPositions > S::kThreads ? S::kPositions : S::kThreads); index += S::kThreads)
         take_position(index % S::kPositions, index / S::kPositions * kMostSliceColumns);
@@ -140,8 +142,7 @@ class Sink {
 #pragma unroll
         for (int i = 0; i < kBatch; ++i) {
           store_if(i < end - column, first + int64_t{i} * output.strides[1], 0, values[i]);
-          // The reducer must see what a later kernel will read.
-          values[i] = static_cast<float>(static_cast<typename T::Element>(values[i]));
+          values[i] = as_stored<T>(values[i]);
           if constexpr (kReducesWindows) staged[i * S::kPitch] = values[i];
         }
       });
@@ -152,6 +153,79 @@ class Sink {
     }
     place[1] = (tile_.first_channel + first_column) / min(S::kColumns, kMostSliceColumns);
     if constexpr (kReducesChannels) Outlet::emit(args_.outlet, state, place);
+  }
+
+  // The lines of the output follow one another.
+  template <class Output>
+  __device__ __forceinline__ void take_runs(Output /*type*/) const {
+    constexpr int kSector = kSectorBytes / sizeof(typename Output::Element);
+    constexpr int kLines = kStores == Stores::Slices ? S::Y::kExtent : 1;
+    constexpr int kMost = kLines * S::X::kExtent, kRuns = S::kPositions / kMost, kWarps = S::kThreads / kWarp;
+    constexpr int kTeam = kWarps > kRuns ? kWarps / kRuns : 1;
+    const int width = min(extent_[2], S::X::kExtent);
+    const LaterStores<S, kSector> later(args_.geometry, tile_);
+#pragma unroll 1
+    for (int item = warp_index(); item < kRuns * kTeam; item += kWarps) {
+      const int index = item / kTeam * kMost;
+      const Position corner = Position::in_box(index, S::Y::kExtent, S::X::kExtent);
+      const int lines = min(kLines, extent_[1] - corner.along[1]);
+      if (corner.along[0] >= extent_[0] || lines <= 0) continue;
+      int place[kBoxDimensions];
+      locate<false>({0, corner}, place);
+      const int length = lines * width;
+      const bool pads_start = later.cover_before(place[3], place[4]);
+      const bool pads_end = later.cover_from(place[3] + lines - 1, place[4] + width);
+#pragma unroll(kMost < 256 ? 2 : 1)
+      for (int column = item % kTeam; column < columns(); column += kTeam) {
+        place[1] = tile_.first_channel + column;
+        auto* const start = Output::template at<int64_t>(args_.stored.writes[0], place);
+        const int shift = reinterpret_cast<uint64_t>(start) / sizeof(*start) % kSector;
+        const int begin = pads_start ? -shift : 0;
+        const int end = pads_end ? ((length + shift + kSector - 1) & -kSector) - shift : length;
+        const int first = static_cast<int>(threadIdx.x % kWarp) - shift;
+        constexpr int kCount = kMost < 8 * kWarp ? (kMost + kWarp - 1) / kWarp : 8;
+        int done = 0;
+#pragma unroll 1
+        do {
+          take_run<Output, kCount>(column, index, start, first + done, begin, end, length);
+        } while ((done += kCount * kWarp) < kMost && done - shift < end);
+        if (done - shift < end) take_run<Output, 1>(column, index, start, first + done, begin, end, length);
+      }
+    }
+  }
+
+  // Those of a lane's values that lie outside the run repeat one inside.
+  template <class Output, int kCount>
+  __device__ __forceinline__ void take_run(int column, int index, typename Output::Element* start, int first, int begin, int end,
+                                           int length) const {
+    float* const staged = shared_.staging + column * S::kPitch + index;
+    int places[kCount];
+    float values[kCount];
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      places[i] = min(i == 0 ? max(first, 0) : first + i * kWarp, length - 1);
+      if constexpr (kStores == Stores::Slices) {
+        int line = places[i];
+        const int x = args_.out_width.take_from(line);
+        places[i] = line * S::X::kExtent + x;
+      }
+      values[i] = staged[places[i]];
+    }
+    apply<Stored, false>(args_.stored, 0, values, [&](int i) { return Spot{column, Position::in_box(index + places[i], S::Y::kExtent, S::X::kExtent)}; });
+    if constexpr (kReducesWindows) __syncwarp();
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const int offset = first + i * kWarp;
+      store_if((i > 0 || offset >= begin) && offset < end, start + offset, 0, values[i]);
+      if (kReducesWindows && (i > 0 || offset >= 0) && offset < length) staged[places[i]] = as_stored<Output>(values[i]);
+    }
+    if constexpr (kReducesWindows) __syncwarp();
+  }
+
+  // The reducer must see what a later kernel will read.
+  template <class Output>
+  static __device__ __forceinline__ float as_stored(float value) {
+    return static_cast<float>(static_cast<typename Output::Element>(value));
   }
 
   // A window has one thread for each 64 of its values, or a thread has a window in several channels.

@@ -97,6 +97,7 @@ struct Position {
 struct Tile {
   int image, first_channel;
   int box[3], pass[3];
+  int boxes_after = 0;  // that follow it and are this block's too
 
   // Its first place in the result.
   template <class Side>

@@ -55,7 +55,7 @@ double box_us(const sm90::BoxPlan& plan, const BoxWork& work, int multiprocessor
   const double items = values / std::min(8.0, 16 / element * plan.planes);
   const double loading = (items * costs.loaded_item + values * costs.loaded_value) / 32;
   const double line = element * (x.cells + x.halo) * x.stride;
-  const double loaded_bytes = plan.shape.in_channels * (line + costs.run_bytes) * plan.slots / plan.line_slots() / x.stride;
+  const double loaded_bytes = plan.shape.in_channels * (line + costs.loaded_run_bytes) * plan.slots / plan.line_slots() / x.stride;
 
   const double stages = static_cast<double>(plan.geometry.stages) / plan.passes();
   const double wgmmas = stages * plan.steps * plan.blocks() * tiling.warpgroups;
@@ -63,11 +63,15 @@ double box_us(const sm90::BoxPlan& plan, const BoxWork& work, int multiprocessor
   const double products = costs.wgmma_factor * std::max(wgmmas * tiling.columns / 2, reading);
   const double streamed_bytes = plan.streams() ? stages * plan.stage_bytes() : 0;
 
-  const double finishing = sums / 32 * ((work.stores ? costs.stored_value : 0) + (work.reduces ? costs.reduced_value + (x.extent() < 32 ? costs.narrow_value : 0) : 0) +
-                                        work.instructions * costs.instruction);
   const int width = plan.shape.axes[2].out;
-  const double stored_run_bytes = std::fmod(width * element, sm90::kSectorBytes) == 0 ? costs.run_bytes : costs.unaligned_run_bytes;
-  const double stored_bytes = work.stores ? sums * (element + stored_run_bytes / std::min(x.extent(), width)) : 0;
+  const sm90::Stores stores = work.stores ? plan.stores_for(element_bytes(plan.products)) : sm90::Stores::ByPosition;
+  const double run = std::min(x.extent(), width) * (stores == sm90::Stores::Slices ? plan.sides[1].extent() : 1);
+  const bool has_runs = stores != sm90::Stores::ByPosition;
+  const bool fills_sectors = std::fmod(width * element, sm90::kSectorBytes) == 0 || (has_runs && plan.is_sequential());
+  const double stored_bytes = work.stores ? sums * (element + (fills_sectors ? costs.stored_run_bytes : costs.unaligned_run_bytes) / run) : 0;
+  const double finishing = sums / 32 * (has_runs ? 1 + costs.run_values / run : 1) *
+                           ((work.stores ? costs.stored_value : 0) + (work.reduces ? costs.reduced_value + (x.extent() < 32 ? costs.narrow_value : 0) : 0) +
+                            work.instructions * costs.instruction);
 
   const double alone = costs.pass + std::ceil(values / warps / 32 / 40) * costs.load_wait +
                        overlapped(loading, loaded_bytes * costs.byte) + products +

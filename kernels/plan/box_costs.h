@@ -10,20 +10,22 @@ namespace fusebench::plan {
 struct BoxCosts {
   double start_us = 8;
   double cycles_per_us = 1700;
-  double pass = 2000;           // waiting at barriers
+  double pass = 2500;           // waiting at barriers
   double load_wait = 900;       // for each batch of a thread's loads
-  double loaded_item = 12;       // for a warp, as are the next six
-  double loaded_value = 1.6;
+  double loaded_item = 20;       // for a warp, as are the next six
+  double loaded_value = 2.5;
   double stage = 4;
   double stored_value = 2.4;
   double reduced_value = 2;
   double narrow_value = 0.5;  // more, where a line of the box is shorter than the banks
-  double instruction = 0.3;
+  double instruction = 0.4;
   double wgmma_factor = 1.1;    // on the tensor cores' or shared memory's own time
   double streamed_stage = 60;
   double byte = 0.025;          // from or to L2
-  double run_bytes = 24;        // more, for each run that is stored or loaded
-  double unaligned_run_bytes = 60;  // in its place, for a run that is stored
+  double loaded_run_bytes = 60;  // more, for each run
+  double stored_run_bytes = 60;
+  double unaligned_run_bytes = 400;  // in its place, where a run ends in part of a sector
+  double run_values = 40;  // A warp that stores a run does the work of so many more values.
   double memory_bytes_per_us = 2.7e6;
 };
 

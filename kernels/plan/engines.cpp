@@ -66,13 +66,14 @@ bool may_be_chosen(const Choice& choice, const LayerStep& step) {
 }
 
 Choice fastest(const LayerStep& step, const Gpu& gpu) {
-  // The convolution engine's own rule has already weighed the library.
+  // Where the convolution engine pays it has beaten the library, and mostly the others' estimates too.
+  constexpr double kShareToBeatIt = 0.7;
   Choice best{.us = step.product ? library_us(step) : INFINITY};
   for (const Engine engine :
        {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm, Engine::Box}) {
     const std::optional<Choice> choice = plan_for(engine, step, gpu);
-    if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < best.us))
-      best = *choice;
+    const double to_beat = best.us * (best.engine == Engine::Convolution ? kShareToBeatIt : 1);
+    if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < to_beat)) best = *choice;
   }
   return best;
 }

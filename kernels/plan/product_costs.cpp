@@ -76,7 +76,7 @@ double epilogue_us(const ProductPlan& plan, int tail_instructions, const Product
   const ProductTiling& tiling = plan.tiling;
   const double pieces = tiling.blocks * tiling.columns / 32.0;
   const double piece = (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
-                       tail_instructions * costs.instruction_piece;
+                       tail_instructions * (plan.shape.planar_output ? costs.plane_instruction : costs.row_instruction);
   return pieces * piece * (tiling.takes_turns ? 1 : costs.halves_epilogue_factor) +
          (tiling.parts > 1 ? costs.parts + costs.part_piece * pieces * tiling.parts : 0);
 }

@@ -21,7 +21,8 @@ struct ProductCosts {
   double folded_row = 0.0014;
   double row_piece = 0.35;  // an epilogue's 16 values for each thread
   double plane_piece = 0.396;
-  double instruction_piece = 0.004;  // more, for each instruction of the tail
+  double row_instruction = 0.004;  // more, for each instruction of the tail
+  double plane_instruction = 0.012;
   double halves_epilogue_factor = 1.36;  // of that, where the warpgroups do not take turns
   double parts = 3.59;
   double part_piece = 0.16;

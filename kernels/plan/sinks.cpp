@@ -78,11 +78,10 @@ std::optional<Sizes> window_of(const Sweep& sweep, const LayerTail& layer, const
   return window;
 }
 
-bool can_prime_sectors(const sm90::BoxPlan& plan, const cuda::BoundTensor& output) {
-  const int sector = sm90::kSectorBytes / bytes_of(output.dtype);
+sm90::Stores stores_for(const sm90::BoxPlan& plan, const cuda::BoundTensor& output) {
   const int width = plan.shape.axes[2].out;
-  return width % sector != 0 && std::min(width, plan.sides[2].extent()) >= 2 * sector && output.strides[4] == 1 &&
-         (plan.shape.axes[1].out == 1 || output.strides[3] == width);
+  const bool has_runs = output.strides[4] == 1 && (plan.shape.axes[1].out == 1 || output.strides[3] == width);
+  return has_runs ? plan.stores_for(bytes_of(output.dtype)) : sm90::Stores::ByPosition;
 }
 
 struct Partials {
@@ -158,11 +157,12 @@ std::optional<PlannedSink> plan_sink(const sm90::BoxPlan& plan, const LayerTail&
   const auto bound_stored = bound_formula(*stored, sizes, true), bound_before = bound_formula(*before, sizes, true);
   if (!bound_stored || !bound_before) return {};
   PlannedSink planned{.sink = {*bound_stored, *bound_before}, .instructions = stored->instructions() + before->instructions()};
-  planned.sink.primes_sectors = stored->exists() && can_prime_sectors(plan, bound_stored->writes[0]);
+  if (stored->exists()) planned.sink.stores = stores_for(plan, bound_stored->writes[0]);
   if (!before->exists()) return planned;
   planned.instructions += kReducerInstructions.at(static_cast<size_t>(sweep->reducer));
   const auto window = window_of(*sweep, layer, sizes);
   const auto partials = window ? share_windows(plan, sizes, *window, planned.sink) : std::nullopt;
+  if (planned.sink.window == std::array{1, 1, 1}) planned.sink.stores = sm90::Stores::ByPosition;
   return partials && plan_outlet(*sweep, *partials, state_buffer, planned) ? std::optional(planned) : std::nullopt;
 }
 

@@ -139,11 +139,12 @@ class Tiler {
       const int64_t sector = kSectorBytes / (vector * bytes_of(tensors_[main_].dtype));
       team = std::max(team, std::min(sector, power_of_two_from(length)));
     } else {
-      // Only as many as fill the GPU, and leave a warp whole sectors.
+      // Only as many as leave a warp whole lines, and as fill the GPU. For a second reading more do, since the
+      // caches then have fewer rows to hold.
       constexpr int64_t kThreadsOfAMultiprocessor = 1024;
       const int64_t neighbours = std::min<int64_t>(sweep_.reads_states ? 8 : 32, power_of_two_from(rows));
-      team = std::min({team, kSweepThreads / neighbours,
-                       power_of_two_from(ceil_div(kThreadsOfAMultiprocessor * target_.multiprocessors, rows))});
+      const int64_t filling = ceil_div(kThreadsOfAMultiprocessor * target_.multiprocessors, rows);
+      team = std::min({team, kSweepThreads / neighbours, sweep_.again.exists() ? team : power_of_two_from(filling)});
     }
     tiling().team = static_cast<int>(std::min<int64_t>(team, kSweepThreads));
     tiling().unroll = static_cast<int>(std::min(unroll, ceil_div(length, tiling().team)));

@@ -72,6 +72,7 @@ inline std::vector<ClusterCase> sink_cases() {
       {"width_norm", {{2, 12, 3, 6, 19}, {12, 40, 3, 3, 3}, {40}, {37}}, FUSEBENCH_AFTER(at::layer_norm(up(t), {37}, t[3], t[3]))},
       {"group_norm_pool", {{3, 3, 9, 12, 35}, {18, 3, 3, 3, 3}, {18}}, FUSEBENCH_AFTER(at::avg_pool3d(at::group_norm(deep(t), 3, t[2], t[2]), 2))},
       {"batch_norm", {{4, 64, 21, 40}, {128, 64, 3, 3}, {128}, {128}, {128}}, FUSEBENCH_AFTER(batch_norm_of(flat(t), t[2], t[3], t[4]))},
+      {"stored_lines", {{40, 6, 3, 9, 47}, {6, 40, 3, 3, 3}, {40}}, FUSEBENCH_AFTER(at::group_norm(at::tanh(up(t)), 2))},
       {"residual_mean", {{3, 8, 17, 33}, {16, 8, 3, 3}, {16}, {3, 16, 17, 33}}, FUSEBENCH_AFTER((flat(t) * t[3]).mean(3))}};
 #undef FUSEBENCH_AFTER
 }

@@ -63,7 +63,7 @@ TEST_P(FuseTest, AValueThatIsNeededElsewhereIsAnOutputToo) {
   };
   EXPECT_THAT(checked(function, {normal({6, 4}), normal({4, 5}), normal({5})}),
               AllOf(HasSubstr("linear: Gelu(y)"), HasSubstr("2 outputs"),
-                    HasSubstr("left softmax: no engine reduces")));
+                    HasSubstr("left softmax: sweeps are for a GPU")));
 }
 
 TEST_P(FuseTest, BuffersAndRandomNumbersMoveOnceACall) {
