@@ -19,4 +19,7 @@ std::string escape_markdown(std::string_view text);
 // Quoted where needed, with an apostrophe before anything that a spreadsheet would run as a formula.
 std::string escape_csv(std::string_view text);
 
+// Such as "[5/113, 4 min left]", for the case after `done`, at the pace so far.
+std::string progress_label(size_t done, size_t all, double seconds_spent);
+
 }  // namespace fusebench

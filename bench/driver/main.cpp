@@ -1,6 +1,7 @@
 // bench_all: flags, then the list of cases, then a worker for each run, then rows, report, table and exit
 // code.
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -17,6 +18,7 @@
 #include "bench/driver/workers.h"
 #include "reports/case_table.h"
 #include "reports/json.h"
+#include "reports/text.h"
 
 namespace fusebench::driver {
 namespace {
@@ -80,9 +82,10 @@ int measure(const std::vector<CaseSpec>& cases, Report& report, Workers& workers
     return kExitOk;
   }
   bool saved = true;
+  const auto start = std::chrono::steady_clock::now();
   run_rows(cases, options, [&](const CaseSpec& spec) {
-    const std::string label =
-        "[" + std::to_string(report.cases.size() + 1) + "/" + std::to_string(cases.size()) + "]";
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    const std::string label = progress_label(report.cases.size(), cases.size(), spent.count());
     CaseResult result = interruption() == 0 ? run_case(workers, spec, options, label) : CaseResult{};
     if (interruption() != 0) return CaseResult{.status = Status::skipped};
     report.cases.push_back(result);

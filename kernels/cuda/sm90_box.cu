@@ -1,5 +1,6 @@
 // Packs the weights for sm90_box.cuh, and launches it.
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cuda/sm90_box.h"
 #include "kernels/cuda/sm90_ptx.cuh"
@@ -79,11 +80,16 @@ void run(const BoxCall& call, const Target& target) {
   call.sink.stored.fill(args.stored, call.addresses);
   call.sink.before.fill(args.before, call.addresses);
   call.sink.outlet.fill(args.outlet, call.addresses);
-  args.takes_boxes_in_order = call.sink.stores != Stores::ByPosition && plan.is_sequential();
+  const int blocks = std::min(plan.geometry.boxes, plan.tiling.blocks_in_an_sm * target.multiprocessors);
+  // Sectors are filled only within a streak, but the last streaks leave some blocks idle.
+  constexpr int kMostStreak = 8, kLeastLaps = 8;
+  const bool fills_sectors = call.sink.stores != Stores::ByPosition && plan.is_sequential();
+  const auto affordable = static_cast<unsigned>(std::max(1, plan.geometry.boxes / blocks / kLeastLaps));
+  args.streak = fills_sectors ? std::min(kMostStreak, static_cast<int>(std::bit_floor(affordable))) : 1;
   args.out_width = Divisor(plan.shape.axes[2].out);
   std::copy_n(call.sink.partials.begin(), 3, args.partials);
   launch_specialised(call.kernel,
-                     {.grid = dim3(std::min(plan.geometry.boxes, plan.tiling.blocks_in_an_sm * target.multiprocessors)),
+                     {.grid = dim3(blocks),
                       .threads = plan.tiling.warpgroups * kWarpgroup,
                       .shared_bytes = static_cast<size_t>(plan.shared_bytes()),
                       .stream = target.stream,

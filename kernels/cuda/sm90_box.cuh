@@ -96,23 +96,24 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const 
   const uint32_t first_slot =
       same_in_all_lanes(shared_address(shared.planes) / 16 + S::slot_of(threadIdx.x / kWarpgroup * (64 * S::kBlocks)));
   wait_for_previous_kernel();
-  const int blocks = gridDim.x, block = blockIdx.x;
-  const int count = (geometry.boxes - block + blocks - 1) / blocks;
-  const int step = args.takes_boxes_in_order ? 1 : blocks;
-  int box = args.takes_boxes_in_order ? geometry.boxes / blocks * block + min(block, geometry.boxes % blocks) : block;
+  const int lap = gridDim.x * args.streak;
+  int box = blockIdx.x * args.streak;
+  const int count = geometry.boxes / lap * args.streak + max(0, min(args.streak, geometry.boxes % lap - box));
   Weights<S> weights(args, shared, count);
 #pragma unroll 1
-  for (int left = count - 1; left >= 0; --left, box += step) {
+  for (int left = count - 1; left >= 0; --left) {
+    const int rest_of_streak = ~box & (args.streak - 1);
+    const int next = box + 1 + (rest_of_streak > 0 ? 0 : lap - args.streak);
     const uint32_t passes = geometry.column_tiles * kGroups;
 #pragma unroll 1
     for (uint32_t pass = 0; pass < passes; ++pass) {
       Tile tile = tile_of<S>(geometry, box, pass);
-      if (args.takes_boxes_in_order) tile.boxes_after = left;
+      tile.boxes_after = min(left, rest_of_streak);
       const Sink<S, Stored, Stores{kStores}, Before, Window, Outlet> sink(args, shared, tile);
       sink.fill_tables([&] { BoxLoader<S>(args, tile).run(shared.planes); });
       fence_async_proxy();
       // Where no other block hides the wait.
-      if (S::kBlocksInAnSm == 1 && pass + 1 == passes && left > 0) BoxLoader<S>(args, tile_of<S>(geometry, box + step, 0)).prefetch();
+      if (S::kBlocksInAnSm == 1 && pass + 1 == passes && left > 0) BoxLoader<S>(args, tile_of<S>(geometry, next, 0)).prefetch();
       __syncthreads();
       typename S::Sums sums;
       multiply(geometry, pass % kGroups * S::kPhases, first_slot, weights, sums);
@@ -122,6 +123,7 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm) convolve(const 
       sink.run();
       __syncthreads();
     }
+    box = next;
   }
 }
 

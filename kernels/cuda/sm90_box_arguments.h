@@ -49,7 +49,8 @@ struct BoxArguments {
   const void* bias;
   FormulaArguments stored, before;
   OutletArguments outlet;
-  bool takes_boxes_in_order;  // Otherwise neighbouring blocks take neighbouring boxes, which suits memory.
+  // A block takes so many boxes in a row, a power of two. With few, those that share x are loaded at one time.
+  int streak;
   Divisor out_width;
   int partials[3];  // how many results the sink has along each axis
 };

@@ -9,7 +9,7 @@
 
 namespace fusebench::cuda::sm90::boxed {
 
-// For a block that takes boxes which follow one another. Lines and boxes must be at least two sectors wide.
+// Lines and boxes must be at least two sectors wide.
 template <class S, int kSectorValues>
 class LaterStores {
   static constexpr int kReach = kSectorValues - 1;

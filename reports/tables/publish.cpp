@@ -102,9 +102,9 @@ std::string headline_chart(const std::vector<Source>& sources, const Report& our
 }
 
 std::string family_of(const CaseResult& result) {
-  return result.model.starts_with("linear_") ? "linear"
-         : result.model.starts_with("conv_") ? "convolution"
-                                             : "pointwise";
+  if (result.model.starts_with("linear_")) return "linear";
+  if (result.model.starts_with("conv3d_")) return "3-D convolution";
+  return result.model.starts_with("conv_") ? "convolution" : "pointwise";
 }
 
 std::string families(const Report& ours) {

@@ -108,6 +108,19 @@ TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
 }
 INSTANTIATE_TEST_SUITE_P(Trial, BoxTest, testing::Range(size_t{0}, size_t{12}));
 
+using BoxStoresTest = EnginesTest;
+TEST_F(BoxStoresTest, FillNoSectorThatIsAlreadyStored) {
+  allow_tf32(true);
+  for (const int64_t stride : {1, 2}) {
+    for (const int64_t width : {18, 47, 63, 130}) {
+      const Function layer = [&](const Tensors& t) { return Tensors{at::conv_transpose2d(t[0], t[1], {}, stride, 1)}; };
+      const Tensor x = normal({(int64_t{1} << 23) / (101 * width * stride * stride), 2, 101, width}).to(at::kBFloat16).to(at::kFloat);
+      const Tensor weight = normal({2, 40, 3, 3}).to(at::kBFloat16).to(at::kFloat);
+      EXPECT_LT((fuse(layer, {"sm90_box"})({x, weight})[0] - layer({x, weight})[0]).abs_().max().item<float>(), 1e-4) << width;
+    }
+  }
+}
+
 using ClustersTest = EnginesTest;
 TEST_F(ClustersTest, UpdateBuffersAndStandAsideForGradients) {
   const Function block = [](const Tensors& t) { return Tensors{at::relu(batch_norm_of(at::conv2d(t[0], t[1]), t[2], t[3], t[4]))}; };

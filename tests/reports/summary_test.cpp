@@ -1,5 +1,6 @@
 #include "reports/json.h"
 #include "reports/statistics.h"
+#include "reports/text.h"
 #include "tests/reports/samples.h"
 
 namespace fusebench::test {
@@ -88,6 +89,12 @@ TEST(Shards, NoticeWhatIsMissingRepeatedOrForeign) {
   EXPECT_EQ(join_shards({shard(1, "a"), other})[0].missing, "the shards hold 1 of 2 cases");
   other.report.environment.commit = "def";
   EXPECT_THAT(thrown_by([&] { join_shards({shard(1, "a"), other}); }), HasSubstr("commit differs"));
+}
+
+TEST(Progress, ShowsTheTimeLeftAtThePaceSoFar) {
+  EXPECT_EQ(progress_label(0, 115, 0), "[1/115]");
+  EXPECT_EQ(progress_label(15, 115, 45), "[16/115, 5 min left]");
+  EXPECT_EQ(progress_label(110, 115, 330), "[111/115, 15 s left]");
 }
 
 }  // namespace
