@@ -6,7 +6,9 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_group_norm_mean(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor conv3d_group_norm_mean(const at::Tensor& x, const at::Tensor& weight,
+                                         const at::Tensor& bias, const at::Tensor& gain,
+                                         const at::Tensor& shift, int64_t groups) {
   const auto y = at::conv3d(x, weight, bias);
   return at::mean(at::group_norm(y, groups, gain, shift), {1, 2, 3, 4});
 }

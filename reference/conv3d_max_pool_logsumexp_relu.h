@@ -7,7 +7,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_max_pool_logsumexp_relu(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor conv3d_max_pool_logsumexp_relu(const at::Tensor& x, const at::Tensor& weight,
+                                                 const at::Tensor& bias) {
   const auto y = at::conv3d(x, weight, bias, /*stride=*/1, /*padding=*/1);
   return at::relu(at::logsumexp(at::max_pool3d(y, 2), 1, /*keepdim=*/true));
 }

@@ -6,7 +6,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_softmax_max_pool(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor conv3d_softmax_max_pool(const at::Tensor& x, const at::Tensor& weight,
+                                          const at::Tensor& bias) {
   const auto y = at::conv3d(x, weight, bias);
   return at::max_pool3d(at::max_pool3d(at::softmax(y, 1), 2), 2);
 }

@@ -8,7 +8,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_transpose_mean_softmax_tanh(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p) {
+inline at::Tensor conv3d_transpose_mean_softmax_tanh(const at::Tensor& x, const at::Tensor& weight,
+                                                     const at::Tensor& bias, const at::Tensor& p) {
   const auto y = at::conv_transpose3d(x, weight, bias, /*stride=*/1, /*padding=*/1);
   return at::tanh(at::softmax(at::mean(y, 2, /*keepdim=*/true) + p, 1)) * 2;
 }

@@ -6,7 +6,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_transpose_softmax_sigmoid(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor conv3d_transpose_softmax_sigmoid(const at::Tensor& x, const at::Tensor& weight,
+                                                   const at::Tensor& bias) {
   const auto y = at::conv_transpose3d(x, weight, bias, /*stride=*/2, /*padding=*/1, /*output_padding=*/1);
   return at::sigmoid(at::softmax(y, 1));
 }

@@ -8,7 +8,9 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv3d_transpose_swish_group_norm(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor conv3d_transpose_swish_group_norm(const at::Tensor& x, const at::Tensor& weight,
+                                                    const at::Tensor& bias, const at::Tensor& gain,
+                                                    const at::Tensor& shift, int64_t groups) {
   const auto y = at::conv_transpose3d(x, weight, bias, /*stride=*/2, /*padding=*/1);
   return at::hardswish(at::group_norm(at::sigmoid(y) * y, groups, gain, shift));
 }

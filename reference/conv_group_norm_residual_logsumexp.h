@@ -9,7 +9,9 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_group_norm_residual_logsumexp(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor conv_group_norm_residual_logsumexp(const at::Tensor& x, const at::Tensor& weight,
+                                                     const at::Tensor& bias, const at::Tensor& gain,
+                                                     const at::Tensor& shift, int64_t groups) {
   const auto y = at::conv2d(x, weight, bias);
   const auto z = at::hardswish(at::tanh(at::group_norm(y, groups, gain, shift)));
   return at::logsumexp(y + z, 1, /*keepdim=*/true);

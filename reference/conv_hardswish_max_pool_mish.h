@@ -8,7 +8,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_hardswish_max_pool_mish(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor conv_hardswish_max_pool_mish(const at::Tensor& x, const at::Tensor& weight,
+                                               const at::Tensor& bias) {
   const auto y = at::conv2d(x, weight, bias);
   return at::mish(at::max_pool2d(at::hardswish(y - 0.5), 2));
 }

@@ -6,9 +6,12 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_instance_norm_divide(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor conv_instance_norm_divide(const at::Tensor& x, const at::Tensor& weight,
+                                            const at::Tensor& bias) {
   const auto y = at::conv2d(x, weight, bias);
-  return at::instance_norm(y, {}, {}, {}, {}, /*use_input_stats=*/true, /*momentum=*/0.1, /*eps=*/1e-5, /*cudnn_enabled=*/true) / 2;
+  return at::instance_norm(y, {}, {}, {}, {}, /*use_input_stats=*/true, /*momentum=*/0.1, /*eps=*/1e-5,
+                           /*cudnn_enabled=*/true) /
+         2;
 }
 
 }  // namespace fusebench::reference

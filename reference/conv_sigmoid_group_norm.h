@@ -7,7 +7,9 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_sigmoid_group_norm(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p, const at::Tensor& q, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor conv_sigmoid_group_norm(const at::Tensor& x, const at::Tensor& weight,
+                                          const at::Tensor& bias, const at::Tensor& p, const at::Tensor& q,
+                                          const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
   const auto y = at::conv2d(x, weight, bias);
   return at::group_norm(at::sigmoid((y + p) * q), groups, gain, shift);
 }

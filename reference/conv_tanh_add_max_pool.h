@@ -7,7 +7,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_tanh_add_max_pool(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p) {
+inline at::Tensor conv_tanh_add_max_pool(const at::Tensor& x, const at::Tensor& weight,
+                                         const at::Tensor& bias, const at::Tensor& p) {
   const auto y = at::conv2d(x, weight, bias);
   return at::max_pool2d(at::tanh(y) * 2 + p, 4);
 }

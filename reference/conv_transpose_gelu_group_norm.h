@@ -6,7 +6,9 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_transpose_gelu_group_norm(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor conv_transpose_gelu_group_norm(const at::Tensor& x, const at::Tensor& weight,
+                                                 const at::Tensor& bias, const at::Tensor& gain,
+                                                 const at::Tensor& shift, int64_t groups) {
   const auto y = at::conv_transpose2d(x, weight, bias);
   return at::group_norm(at::gelu(y), groups, gain, shift);
 }

@@ -7,7 +7,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor conv_transpose_softmax_sigmoid(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p) {
+inline at::Tensor conv_transpose_softmax_sigmoid(const at::Tensor& x, const at::Tensor& weight,
+                                                 const at::Tensor& bias, const at::Tensor& p) {
   const auto y = at::conv_transpose2d(x, weight, bias, /*stride=*/2, /*padding=*/1, /*output_padding=*/1);
   return at::sigmoid((at::softmax(y, 1) + p) * 2);
 }

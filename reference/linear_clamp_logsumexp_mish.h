@@ -8,7 +8,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor linear_clamp_logsumexp_mish(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor linear_clamp_logsumexp_mish(const at::Tensor& x, const at::Tensor& weight,
+                                              const at::Tensor& bias) {
   const auto y = at::linear(x, weight, bias);
   const auto scaled = y * 2;
   const auto z = at::logsumexp(at::clamp(scaled + scaled, -10, 10), 1, /*keepdim=*/true);

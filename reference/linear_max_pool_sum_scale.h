@@ -7,7 +7,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor linear_max_pool_sum_scale(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor linear_max_pool_sum_scale(const at::Tensor& x, const at::Tensor& weight,
+                                            const at::Tensor& bias) {
   const auto y = at::linear(x, weight, bias);
   return at::sum(at::max_pool1d(y.unsqueeze(1), 2).squeeze(1), 1) * 0.5;
 }

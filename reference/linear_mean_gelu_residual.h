@@ -8,7 +8,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor linear_mean_gelu_residual(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p) {
+inline at::Tensor linear_mean_gelu_residual(const at::Tensor& x, const at::Tensor& weight,
+                                            const at::Tensor& bias, const at::Tensor& p) {
   const auto y = at::linear(x, weight, bias);
   const auto z = at::logsumexp(at::mean(y - p, 1, /*keepdim=*/true), 1, /*keepdim=*/true);
   return at::gelu(z) + x.clone().detach();

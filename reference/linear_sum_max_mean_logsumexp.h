@@ -8,7 +8,8 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor linear_sum_max_mean_logsumexp(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias) {
+inline at::Tensor linear_sum_max_mean_logsumexp(const at::Tensor& x, const at::Tensor& weight,
+                                                const at::Tensor& bias) {
   const auto y = at::linear(x, weight, bias);
   const auto largest = std::get<0>(at::max(at::sum(y, 1, /*keepdim=*/true), 1, /*keepdim=*/true));
   const auto average = at::mean(largest, 1, /*keepdim=*/true);

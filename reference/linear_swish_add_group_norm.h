@@ -7,7 +7,10 @@
 
 namespace fusebench::reference {
 
-inline at::Tensor linear_swish_add_group_norm(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& p, const at::Tensor& gain, const at::Tensor& shift, int64_t groups) {
+inline at::Tensor linear_swish_add_group_norm(const at::Tensor& x, const at::Tensor& weight,
+                                              const at::Tensor& bias, const at::Tensor& p,
+                                              const at::Tensor& gain, const at::Tensor& shift,
+                                              int64_t groups) {
   const auto y = at::linear(x, weight, bias);
   return at::group_norm(at::sigmoid(y) * y + p, groups, gain, shift);
 }

@@ -93,7 +93,8 @@ std::string escape_csv(std::string_view text) {
 std::string progress_label(size_t done, size_t all, double seconds_spent) {
   if (done == 0) return fmt::format("[1/{}]", all);
   const double left = seconds_spent / static_cast<double>(done) * static_cast<double>(all - done);
-  return fmt::format("[{}/{}, {:.0f} {} left]", done + 1, all, left < 90 ? left : left / 60, left < 90 ? "s" : "min");
+  return fmt::format("[{}/{}, {:.0f} {} left]", done + 1, all, left < 90 ? left : left / 60,
+                     left < 90 ? "s" : "min");
 }
 
 }  // namespace fusebench

@@ -41,12 +41,12 @@ inline std::vector<BoxProblem> box_problems() {
           {{32, 64, 64, 256, 3, 1, 1}, Store},
           {{128, 3, 64, 224, 7, 2, 3}, Store},
           {{32, 32, 32, 56, 3, 1, 1}, Store},
-{{16, 32, 64, 32, 4, 1, 1, 16}, Store, 2},
-{{16, 32, 64, 32, 5, 1, 2, 16}, Pool, 2},
-{{64, 64, 128, 65, 4, 1, 1}, Store, 2},
-{{4, 32, 64, 128, 3, 1, 1, 32}, Pool},
-{{32, 64, 64, 256, 3, 1, 1}, Pool},
-{{64, 8, 32, 256, 3}, StoreGelu}};
+          {{16, 32, 64, 32, 4, 1, 1, 16}, Store, 2},
+          {{16, 32, 64, 32, 5, 1, 2, 16}, Pool, 2},
+          {{64, 64, 128, 65, 4, 1, 1}, Store, 2},
+          {{4, 32, 64, 128, 3, 1, 1, 32}, Pool},
+          {{32, 64, 64, 256, 3, 1, 1}, Pool},
+          {{64, 8, 32, 256, 3}, StoreGelu}};
 }
 
 // Its buffers are the result, and what the reduction leaves.
@@ -66,16 +66,20 @@ inline std::vector<BoxTrial> box_trials(const BoxProblem& problem) {
     axis.padding = axis.kernel - 1 - axis.padding;
   }
   const Sizes sizes{shape.batch, shape.out_channels, shape.axes[0].out, shape.axes[1].out, shape.axes[2].out};
-  LayerTail layer{sizes, {0, epilogue::Dtype::Float32, contiguous(count_of(sizes))}, {.expression = {.inputs = 1}}};
-  layer.tail.expression.outputs = {layer.tail.add({problem.sink == FitSink::StoreGelu ? epilogue::Op::Gelu : epilogue::Op::Relu})};
+  LayerTail layer{
+      sizes, {0, epilogue::Dtype::Float32, contiguous(count_of(sizes))}, {.expression = {.inputs = 1}}};
+  layer.tail.expression.outputs = {
+      layer.tail.add({problem.sink == FitSink::StoreGelu ? epilogue::Op::Gelu : epilogue::Op::Relu})};
 
   Sweep sweep{sizes, {1, 1, sizes[2], sizes[3], sizes[4]}, Reducer::Moments};
-  if (problem.sink == FitSink::Pool) sweep = {sizes, {1, 1, std::min<int64_t>(sizes[2], 2), 2, 2}, Reducer::Max};
+  if (problem.sink == FitSink::Pool)
+    sweep = {sizes, {1, 1, std::min<int64_t>(sizes[2], 2), 2, 2}, Reducer::Max};
   if (problem.sink == FitSink::Channels) sweep = {sizes, {1, sizes[1], 1, 1, 1}, Reducer::Exponentials};
   sweep.before.expression.outputs = {sweep.before.read(layer.result)};
   sweep.after.expression.outputs = {epilogue::input_ref(0)};
   sweep.after.writes = {{1, epilogue::Dtype::Float32, contiguous(count_of(sweep.kept_sizes()))}};
-  const bool stores = problem.sink <= FitSink::StoreAndMoments, reduces = problem.sink >= FitSink::StoreAndMoments;
+  const bool stores = problem.sink <= FitSink::StoreAndMoments,
+             reduces = problem.sink >= FitSink::StoreAndMoments;
 
   std::vector<BoxTrial> trials;
   for (const auto& plan : box_plans(shape, cuda::sm90::Products::Tf32)) {

@@ -1,7 +1,8 @@
 // Fits the constants of kernels/plan/product_costs.h, and with `-boxes` those of box_costs.h.
 //
-//   fit_costs time[-boxes]   on a Hopper GPU: a line for each tiling of each layer, with its time in microseconds
-//   fit_costs fit[-boxes]    reads those lines, and prints the constants and how much time their choices lose
+//   fit_costs time[-boxes]   on a Hopper GPU: a line for each tiling of each layer, with its time in
+//   microseconds fit_costs fit[-boxes]    reads those lines, and prints the constants and how much time their
+//   choices lose
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -67,7 +68,8 @@ void print_box_times() {
   std::vector<size_t> layers;
   for (size_t i = 0; i < box_problems().size(); ++i) {
     std::vector<BoxTrial> trials = box_trials(box_problems()[i]);
-    std::ranges::sort(trials, {}, [](const BoxTrial& trial) { return box_us(trial.plan, trial.work, kMultiprocessors); });
+    std::ranges::sort(trials, {},
+                      [](const BoxTrial& trial) { return box_us(trial.plan, trial.work, kMultiprocessors); });
     std::set<std::array<int, 4>> kinds;
     for (const BoxTrial& trial : trials) {
       const auto [warpgroups, columns, height, width, blocks] = trial.plan.tiling;
@@ -78,7 +80,8 @@ void print_box_times() {
   compile_ahead(chosen);
   for (size_t i = 0; i < chosen.size(); ++i) {
     const auto [warpgroups, columns, height, width, blocks] = chosen[i].plan.tiling;
-    fmt::print("{} {} {} {} {} {} {:.1f}\n", layers[i], warpgroups, columns, height, width, blocks, time_box(chosen[i]));
+    fmt::print("{} {} {} {} {} {} {:.1f}\n", layers[i], warpgroups, columns, height, width, blocks,
+               time_box(chosen[i]));
   }
 }
 
@@ -86,9 +89,12 @@ Layers<BoxCosts> read_box_times() {
   Layers<BoxCosts> layers;
   size_t index = 0;
   cuda::sm90::BoxTiling tiling{};
-  for (double us = 0; std::cin >> index >> tiling.warpgroups >> tiling.columns >> tiling.height >> tiling.width >> tiling.blocks_in_an_sm >> us;) {
+  for (double us = 0; std::cin >> index >> tiling.warpgroups >> tiling.columns >> tiling.height >>
+                      tiling.width >> tiling.blocks_in_an_sm >> us;) {
     for (const BoxTrial& trial : box_trials(box_problems().at(index))) {
-      const auto guess = [trial](const BoxCosts& costs) { return box_us(trial.plan, trial.work, kMultiprocessors, costs); };
+      const auto guess = [trial](const BoxCosts& costs) {
+        return box_us(trial.plan, trial.work, kMultiprocessors, costs);
+      };
       if (trial.plan.tiling == tiling) layers[index].push_back({guess, us});
     }
   }

@@ -41,7 +41,8 @@ at::Tensor device_bytes(int64_t count) { return at::empty({count}, at::device(at
 template <class Launch>
 double median_us(const Launch& launch) {
   const at::Tensor flush = device_bytes(int64_t{1} << 28);
-  const cuda::Target target{nullptr, cuda::attribute_of(flush.device().index(), cudaDevAttrMultiProcessorCount)};
+  const cuda::Target target{nullptr,
+                            cuda::attribute_of(flush.device().index(), cudaDevAttrMultiProcessorCount)};
   Event start, end;
   std::array<double, 7> times{};
   for (double& us : times) {
@@ -66,8 +67,7 @@ double time_product(const cuda::sm90::ProductPlan& plan, bool has_slow_tail) {
   const at::Tensor bias = at::randn({shape.out_channels}, options);
   const at::Tensor output = at::empty({shape.batch, shape.out_pixels(), shape.out_channels}, options);
   const at::Tensor scratch = device_bytes(scratch_layout(plan).end);
-  const epilogue::Epilogue tail{{.bias = bias.const_data_ptr()},
-                                {1, {{last_stage(has_slow_tail)}}}};
+  const epilogue::Epilogue tail{{.bias = bias.const_data_ptr()}, {1, {{last_stage(has_slow_tail)}}}};
   const cuda::sm90::Product product{plan,
                                     x.const_data_ptr(),
                                     weight.const_data_ptr(),
@@ -86,8 +86,14 @@ double time_box(const BoxTrial& trial) {
   const at::Tensor scratch = device_bytes(trial.plan.scratch_bytes());
   const std::array addresses{output.mutable_data_ptr(), results.mutable_data_ptr()};
   const cuda::KernelName kernel = cuda::box_kernel(trial.plan, trial.sink.sink);
-  const cuda::sm90::BoxCall call{trial.plan, trial.sink.sink, kernel, addresses, x.const_data_ptr(), weight.const_data_ptr(),
-                                 weight.const_data_ptr(), scratch.mutable_data_ptr()};
+  const cuda::sm90::BoxCall call{trial.plan,
+                                 trial.sink.sink,
+                                 kernel,
+                                 addresses,
+                                 x.const_data_ptr(),
+                                 weight.const_data_ptr(),
+                                 weight.const_data_ptr(),
+                                 scratch.mutable_data_ptr()};
   return median_us([&](const cuda::Target& target) { run(call, target); });
 }
 
@@ -97,7 +103,8 @@ void compile_ahead(const std::vector<BoxTrial>& trials) {
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       for (size_t i = next++; i < trials.size(); i = next++)
-        cuda::compile_or_load(cuda::box_kernel(trials[i].plan, trials[i].sink.sink), 90, cuda::cache_folder());
+        cuda::compile_or_load(cuda::box_kernel(trials[i].plan, trials[i].sink.sink), 90,
+                              cuda::cache_folder());
     });
   }
 }

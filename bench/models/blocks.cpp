@@ -34,7 +34,8 @@ Sizes small_sizes(const Block& block) {
   const bool grows = block.upsampling && block.upsampling->stride > 1;
   const int64_t side = full.image.size() == 2 ? 48 : 24;
   const int64_t in = std::min<int64_t>(full.in, full.image.size() == 2 && block.kernel < 5 ? 16 : 4);
-  BlockSizes sizes{8, in, full.image.size() == 2 ? 32 : 16, Dimensions(full.image.size(), grows ? side / 2 : side)};
+  BlockSizes sizes{8, in, full.image.size() == 2 ? 32 : 16,
+                   Dimensions(full.image.size(), grows ? side / 2 : side)};
   if (full.image.size() == 3) sizes.image[0] /= 2;
   return named_sizes(block, sizes, 4);
 }
@@ -46,16 +47,20 @@ Sizes ragged_sizes(const Block& block) {
 }
 
 TensorSpec layer_parameter(std::string name, Dimensions sizes, double fan_in) {
-  return {std::move(name), std::move(sizes), Role::parameter, uniform(-1 / std::sqrt(fan_in), 1 / std::sqrt(fan_in))};
+  return {std::move(name), std::move(sizes), Role::parameter,
+          uniform(-1 / std::sqrt(fan_in), 1 / std::sqrt(fan_in))};
 }
 
 Problem block_problem(const Block& block, const Sizes& sizes) {
   constexpr int64_t kMostSize = int64_t{1} << 30;
   for (const auto& [name, size] : sizes) {
-    if (size > kMostSize) throw std::invalid_argument(fmt::format("{}: {} is {}, more than {}", block.name, name, size, kMostSize));
+    if (size > kMostSize)
+      throw std::invalid_argument(
+          fmt::format("{}: {} is {}, more than {}", block.name, name, size, kMostSize));
   }
   const int64_t in = sizes.at(size_name(block, "in"));
-  const int64_t out = block.groups > 0 ? sizes.at("groups") * sizes.at("group_size") : sizes.at(size_name(block, "out"));
+  const int64_t out =
+      block.groups > 0 ? sizes.at("groups") * sizes.at("group_size") : sizes.at(size_name(block, "out"));
   const auto& up = block.upsampling;
   Dimensions x{sizes.at("batch"), in}, result{x[0], out}, weight{up ? in : out, up ? out : in};
   auto fan_in = static_cast<double>(weight[1]);  // as PyTorch takes it, transposed or not
@@ -63,23 +68,30 @@ Problem block_problem(const Block& block, const Sizes& sizes) {
     x.push_back(sizes.at(axis));
     weight.push_back(block.kernel);
     fan_in *= static_cast<double>(block.kernel);
-    result.push_back(up ? (x.back() - 1) * up->stride - 2 * up->padding + block.kernel + up->output_padding : x.back() - block.kernel + 1);
+    result.push_back(up ? (x.back() - 1) * up->stride - 2 * up->padding + block.kernel + up->output_padding
+                        : x.back() - block.kernel + 1);
     if (result.back() < 1)
-      throw std::invalid_argument(fmt::format("{}: {} is {}, less than the kernel's {}", block.name, axis, x.back(), block.kernel));
+      throw std::invalid_argument(
+          fmt::format("{}: {} is {}, less than the kernel's {}", block.name, axis, x.back(), block.kernel));
   }
   Problem problem{.sizes = sizes, .arguments = {{"x", x}, layer_parameter("weight", weight, fan_in)}};
   // Roughly, for the checker. The report's work comes from the graph.
-  const auto product = [](auto first, auto last) { return std::accumulate(first, last, 1.0, std::multiplies()); };
+  const auto product = [](auto first, auto last) {
+    return std::accumulate(first, last, 1.0, std::multiplies());
+  };
   const Dimensions& image = up ? x : result;
-  problem.flops = 2 * static_cast<double>(x[0]) * product(image.begin() + 2, image.end()) * product(weight.begin(), weight.end());
+  problem.flops = 2 * static_cast<double>(x[0]) * product(image.begin() + 2, image.end()) *
+                  product(weight.begin(), weight.end());
   if (block.weight) problem.arguments[1].distribution = *block.weight;
   if (block.bias) problem.arguments.push_back(layer_parameter("bias", {out}, fan_in));
-  for (const BlockParameters& parameters : block.parameters) std::ranges::move(parameters(result), std::back_inserter(problem.arguments));
+  for (const BlockParameters& parameters : block.parameters)
+    std::ranges::move(parameters(result), std::back_inserter(problem.arguments));
   return problem;
 }
 
 std::vector<TensorSpec> gain_and_shift(const std::string& prefix, int64_t size) {
-  return {{prefix + "gain", {size}, Role::parameter, constant(1)}, {prefix + "shift", {size}, Role::parameter, constant(0)}};
+  return {{prefix + "gain", {size}, Role::parameter, constant(1)},
+          {prefix + "shift", {size}, Role::parameter, constant(0)}};
 }
 
 }  // namespace
@@ -91,9 +103,10 @@ Model block_model(const Block& block) {
                      {"ragged", ragged_sizes(block)}},
           .cuda_precision = block.documented.image.empty() ? Precision::fp32 : Precision::tf32,
           .problem = [block](const Sizes& sizes) { return block_problem(block, sizes); },
-          .reference = [block](const Problem& problem) {
-            return block.reference.with_groups(block.groups > 0 ? problem.sizes.at("groups") : 0);
-          }};
+          .reference =
+              [block](const Problem& problem) {
+                return block.reference.with_groups(block.groups > 0 ? problem.sizes.at("groups") : 0);
+              }};
 }
 
 namespace blocks {
@@ -126,7 +139,10 @@ BlockParameters width_norm() {
 BlockParameters running_statistics() {
   return [](const Dimensions& result) {
     const auto buffer = [&](const char* name, float value) {
-      return TensorSpec{.name = name, .sizes = {result[1]}, .role = Role::parameter, .value = at::full({1}, value, at::kFloat).expand({result[1]})};
+      return TensorSpec{.name = name,
+                        .sizes = {result[1]},
+                        .role = Role::parameter,
+                        .value = at::full({1}, value, at::kFloat).expand({result[1]})};
     };
     return std::vector{buffer("mean", 0), buffer("variance", 1)};
   };
@@ -136,7 +152,8 @@ BlockParameters next_layer() {
   return [](const Dimensions& result) {
     const int64_t features = (result[1] + 3) / 4;
     const auto fan_in = static_cast<double>(result[1]);
-    return std::vector{layer_parameter("next_weight", {features, result[1]}, fan_in), layer_parameter("next_bias", {features}, fan_in)};
+    return std::vector{layer_parameter("next_weight", {features, result[1]}, fan_in),
+                       layer_parameter("next_bias", {features}, fan_in)};
   };
 }
 

@@ -15,7 +15,8 @@ struct BlockFormula {
       : with_groups([function](int64_t groups) -> Forward {
           constexpr size_t kTensors = sizeof...(Arguments) - (0 + ... + std::is_integral_v<Arguments>);
           return [=](const Tensors& tensors) {
-            const auto argument = [&]<size_t kIndex>(std::integral_constant<size_t, kIndex>) -> decltype(auto) {
+            const auto argument =
+                [&]<size_t kIndex>(std::integral_constant<size_t, kIndex>) -> decltype(auto) {
               if constexpr (kIndex < kTensors) {
                 return tensors.at(kIndex);
               } else {
@@ -24,7 +25,8 @@ struct BlockFormula {
             };
             return [&]<size_t... kIndices>(std::index_sequence<kIndices...>) {
               return Tensors{function(argument(std::integral_constant<size_t, kIndices>{})...)};
-            }(std::index_sequence_for<Arguments...>{});
+            }
+            (std::index_sequence_for<Arguments...>{});
           };
         }) {}
 

@@ -10,7 +10,8 @@ void add_builtin(Registry& registry, const Model& model) {
   registry.add(model);
   registry.add(fused_candidate(model));
 
-  const bool is_layer = std::ranges::count(make_problem(model, "ragged").arguments, "weight", &TensorSpec::name) > 0;
+  const bool is_layer =
+      std::ranges::count(make_problem(model, "ragged").arguments, "weight", &TensorSpec::name) > 0;
   if (!is_layer) return;
   Candidate epilogue = fused_candidate(model, "epilogue", {.engine = "library"});
   // On a CPU, `fused` is that very computation.

@@ -49,12 +49,13 @@ py::tuple plan_graph(py::handle described, bool rest_is_compiled, const std::str
   classify(graph);
   const plan::Plan plan =
       ops::plan_for(graph, {.rest_is_compiled = rest_is_compiled, .engine = plan::parse_engine(engine)},
-!rest_is_compiled && described.attr("has_fixed_sizes").cast<bool>());
+                    !rest_is_compiled && described.attr("has_fixed_sizes").cast<bool>());
   py::list regions;
   for (const plan::Step& step : plan.steps) {
     if (!step.region && !step.cluster) continue;
-    regions.append(py::make_tuple(step.region ? "_region" : "_cluster", step.region ? encode(*step.region) : encode(*step.cluster),
-                                  step.nodes, step.inputs, step.outputs, step.reshape));
+    regions.append(py::make_tuple(step.region ? "_region" : "_cluster",
+                                  step.region ? encode(*step.region) : encode(*step.cluster), step.nodes,
+                                  step.inputs, step.outputs, step.reshape));
   }
   return py::make_tuple(regions, describe(plan, graph));
 }

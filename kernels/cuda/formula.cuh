@@ -20,7 +20,8 @@ struct alignas(kCount * sizeof(Element)) Vector {
 // No formula reads what its kernel writes, so the compiler may move these loads past stores.
 template <class Element>
 __device__ __forceinline__ float read_only(const Element* place) {
-  using Bits = std::conditional_t<sizeof(Element) == 4, float, std::conditional_t<sizeof(Element) == 2, uint16_t, unsigned char>>;
+  using Bits = std::conditional_t<sizeof(Element) == 4, float,
+                                  std::conditional_t<sizeof(Element) == 2, uint16_t, unsigned char>>;
   const Bits bits = __ldg(reinterpret_cast<const Bits*>(place));
   return static_cast<float>(*reinterpret_cast<const Element*>(&bits));
 }
@@ -33,7 +34,8 @@ struct Tensor {
 
   // Only the first dimension may take it past 2^31 elements.
   template <class Index = int, int kDimensions>
-  static __device__ __forceinline__ Element* at(const StridedTensor& tensor, const int (&place)[kDimensions]) {
+  static __device__ __forceinline__ Element* at(const StridedTensor& tensor,
+                                                const int (&place)[kDimensions]) {
     int offset = 0;
 #pragma unroll
     for (int d = 1; d < kDimensions; ++d) offset += (kMask >> d & 1) != 0 ? place[d] * tensor.strides[d] : 0;

@@ -74,18 +74,21 @@ std::string formula_type(const BoundFormula& formula, Ending ending = Ending::Ex
   Words reads, steps, writes;
   for (const BoundTensor& tensor : formula.reads) reads.push_back(tensor_type(tensor));
   for (const epilogue::Term& term : expression.steps) {
-    steps.push_back(instance_of("Do", {stage_name(term.op, &term == &expression.steps.back() ? ending : Ending::Exact),
-                                       "0", word(number(term.x)), word(number(term.p)), "0"}));
+    steps.push_back(
+        instance_of("Do", {stage_name(term.op, &term == &expression.steps.back() ? ending : Ending::Exact),
+                           "0", word(number(term.x)), word(number(term.p)), "0"}));
   }
   for (size_t i = 0; i < expression.outputs.size(); ++i)
-    writes.push_back(tensor_type(i < formula.writes.size() ? formula.writes[i] : BoundTensor{}, number(expression.outputs[i])));
+    writes.push_back(tensor_type(i < formula.writes.size() ? formula.writes[i] : BoundTensor{},
+                                 number(expression.outputs[i])));
   return instance_of("Formula", {word(expression.inputs - std::ssize(reads)), instance_of("List", reads),
                                  instance_of("List", steps), instance_of("List", writes)});
 }
 
 std::string outlet_type(const BoundOutlet& outlet) {
-  return instance_of("Outlet", {fmt::format("fusebench::epilogue::reducers::{}", name_of(outlet.reducer)),
-                                outlet.states ? tensor_type(*outlet.states) : "void", formula_type(outlet.after)});
+  return instance_of("Outlet",
+                     {fmt::format("fusebench::epilogue::reducers::{}", name_of(outlet.reducer)),
+                      outlet.states ? tensor_type(*outlet.states) : "void", formula_type(outlet.after)});
 }
 
 }  // namespace
@@ -127,28 +130,35 @@ KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& pla
 }
 
 KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {
-  Words structure{word(plan.products), word(plan.tiling.warpgroups), word(plan.tiling.columns),
-                  word(plan.planes),   word(plan.steps),             word(plan.streams())};
+  Words structure{word(plan.products),       word(plan.tiling.warpgroups),
+                  word(plan.tiling.columns), word(plan.planes),
+                  word(plan.steps),          word(plan.streams())};
   for (const auto [cells, halo, stride, spread, phases] : plan.sides)
-    structure.push_back(instance_of("sm90::boxed::Side", {word(cells), word(halo), word(stride), word(spread), word(phases)}));
+    structure.push_back(instance_of("sm90::boxed::Side",
+                                    {word(cells), word(halo), word(stride), word(spread), word(phases)}));
   for (int phase = 0; plan.unrolls_taps() && phase < plan.phases(); ++phase)
     structure.push_back(word(plan.geometry.first_tap[phase + 1] - plan.geometry.first_tap[phase]));
   const int whole = sink.is_whole[0] + 2 * sink.is_whole[1] + 4 * sink.is_whole[2];
   // A norm may magnify what a cheaper stage is off by.
-  const Ending ending = sink.before.exists() ? Ending::Exact : std::min(ending_for(plan.products), Ending::AfterTf32);
+  const Ending ending =
+      sink.before.exists() ? Ending::Exact : std::min(ending_for(plan.products), Ending::AfterTf32);
   return {"kernels/cuda/sm90_box.cuh",
           instance_of("sm90::boxed::convolve",
-                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending), word(sink.stores), formula_type(sink.before),
-                       instance_of("sm90::boxed::Window", {word(sink.window[0]), word(sink.window[1]), word(sink.window[2]), word(whole)}),
+                      {instance_of("sm90::boxed::Structure", structure), formula_type(sink.stored, ending),
+                       word(sink.stores), formula_type(sink.before),
+                       instance_of("sm90::boxed::Window", {word(sink.window[0]), word(sink.window[1]),
+                                                           word(sink.window[2]), word(whole)}),
                        outlet_type(sink.outlet)})};
 }
 
 KernelName sweep_kernel(const SweepLaunch& sweep) {
   const auto [rows, loops, team, is_inner, vector, unroll, reads_states] = sweep.tiling;
-  const std::string structure = instance_of("sweeping::Structure", {word(rows), word(loops), word(team), word(is_inner),
-                                                                    word(vector), word(unroll), word(reads_states)});
-  return {"kernels/cuda/sweep.cuh", instance_of("sweeping::sweep", {structure, formula_type(sweep.before),
-                                                                    outlet_type(sweep.outlet), formula_type(sweep.again)})};
+  const std::string structure = instance_of(
+      "sweeping::Structure",
+      {word(rows), word(loops), word(team), word(is_inner), word(vector), word(unroll), word(reads_states)});
+  return {"kernels/cuda/sweep.cuh",
+          instance_of("sweeping::sweep", {structure, formula_type(sweep.before), outlet_type(sweep.outlet),
+                                          formula_type(sweep.again)})};
 }
 
 }  // namespace fusebench::cuda

@@ -1,6 +1,5 @@
 // Packs the weights for sm90_box.cuh, and launches it.
 #include <algorithm>
-#include <bit>
 
 #include "kernels/cuda/sm90_box.h"
 #include "kernels/cuda/sm90_ptx.cuh"
@@ -41,7 +40,8 @@ __global__ void __launch_bounds__(kPackThreads) pack_weights(const __grid_consta
   const int out = rest * args.columns + column;
   float value = 0;
   if (in < args.in_channels && out < args.out_channels)
-    value = static_cast<const Element*>(args.source)[out * args.out_stride + in * args.in_stride + offsets[plane % 2]];
+    value = static_cast<const Element*>(
+        args.source)[out * args.out_stride + in * args.in_stride + offsets[plane % 2]];
   if constexpr (sizeof(Element) == sizeof(float)) value = __uint_as_float(rounded_to_tf32(value));
   // Halves, since a weight of zero would make NaN of an infinity.
   if (pairs_taps && offsets[0] == offsets[1] && fabsf(value) < INFINITY) {
@@ -67,7 +67,8 @@ void pack(const BoxCall& call, cudaStream_t stream) {
   void (*const kernel)(Packing) = plan.products == Products::Tf32      ? pack_weights<float>
                                   : plan.products == Products::Float16 ? pack_weights<__half>
                                                                        : pack_weights<__nv_bfloat16>;
-  launch_prebuilt(kernel, {dim3(epilogue::ceil_div(args.count, kPackThreads)), kPackThreads, 0, stream}, args);
+  launch_prebuilt(kernel, {dim3(epilogue::ceil_div(args.count, kPackThreads)), kPackThreads, 0, stream},
+                  args);
 }
 
 }  // namespace
@@ -81,11 +82,6 @@ void run(const BoxCall& call, const Target& target) {
   call.sink.before.fill(args.before, call.addresses);
   call.sink.outlet.fill(args.outlet, call.addresses);
   const int blocks = std::min(plan.geometry.boxes, plan.tiling.blocks_in_an_sm * target.multiprocessors);
-  // Sectors are filled only within a streak, but the last streaks leave some blocks idle.
-  constexpr int kMostStreak = 8, kLeastLaps = 8;
-  const bool fills_sectors = call.sink.stores != Stores::ByPosition && plan.is_sequential();
-  const auto affordable = static_cast<unsigned>(std::max(1, plan.geometry.boxes / blocks / kLeastLaps));
-  args.streak = fills_sectors ? std::min(kMostStreak, static_cast<int>(std::bit_floor(affordable))) : 1;
   args.out_width = Divisor(plan.shape.axes[2].out);
   std::copy_n(call.sink.partials.begin(), 3, args.partials);
   launch_specialised(call.kernel,

@@ -12,16 +12,17 @@ constexpr int kMostBoxPhases = 8;
 constexpr int kMostBoxStages = 16;
 constexpr int kBoxBarrierBytes = 2 * kMostBoxStages * 8;
 constexpr int kSectorBytes = 32;
-constexpr int kStagingPadding = 4;    // floats after each channel, which keep the banks apart
+constexpr int kStagingPadding = 4;     // floats after each channel, which keep the banks apart
 constexpr int kMostSliceColumns = 64;  // A thread reduces at most so many channels.
 
-// The dimensions of a formula's tensors here are the image, the channel, and these three axes. The stride after
-// them says how many neighbouring channels share a value.
+// The dimensions of a formula's tensors here are the image, the channel, and these three axes. The stride
+// after them says how many neighbouring channels share a value.
 constexpr int kBoxDimensions = 5;
 constexpr int kPositionBits = 0b11100;
 
-// How a tile's outputs reach memory. Where lines do not start on sectors, a warp stores a run at a time: a line of
-// the box, or where that has the whole width, all its lines of one depth.
+// How a tile's outputs reach memory. A store of part of a sector makes L2 fetch the rest, which halves the
+// speed. So where lines do not start on sectors, a warp stores a run at a time, from a sector's start: a line
+// of the box, or where that has the whole width, all its lines of one depth.
 enum class Stores : int32_t { ByPosition, Lines, Slices };
 
 struct BoxAxis {
@@ -49,8 +50,6 @@ struct BoxArguments {
   const void* bias;
   FormulaArguments stored, before;
   OutletArguments outlet;
-  // A block takes so many boxes in a row, a power of two. With few, those that share x are loaded at one time.
-  int streak;
   Divisor out_width;
   int partials[3];  // how many results the sink has along each axis
 };

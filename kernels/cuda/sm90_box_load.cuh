@@ -19,7 +19,8 @@ class BoxLoader {
 
  public:
   __device__ BoxLoader(const BoxArguments& args, const Tile& tile)
-      : geometry_(args.geometry), image_(static_cast<const Bits*>(args.x) + tile.image * geometry_.x_image_stride) {
+      : geometry_(args.geometry),
+        image_(static_cast<const Bits*>(args.x) + tile.image * geometry_.x_image_stride) {
     S::for_each_side([&]<class Side>(Side, int a) {
       corner_[a] = tile.box[a] * (Side::kCells * Side::kStride) + geometry_.axes[a].lowest_tap;
     });
@@ -44,24 +45,31 @@ class BoxLoader {
   // Brings the box to L2, a line at a time, for a later run().
   __device__ __forceinline__ void prefetch() const {
     constexpr int kLineValues = 128 / sizeof(Bits);
-    constexpr uint32_t kWidth = S::X::kSlots * S::X::kStride, kPieces = (kWidth + kLineValues - 2) / kLineValues + 1;
+    constexpr uint32_t kWidth = S::X::kSlots * S::X::kStride,
+                       kPieces = (kWidth + kLineValues - 2) / kLineValues + 1;
     constexpr uint32_t kHeight = S::Y::kSlots * S::Y::kStride, kDepth = S::Z::kSlots * S::Z::kStride;
 #pragma unroll 1
-    for (uint32_t item = threadIdx.x; item < geometry_.in_channels * kDepth * kHeight * kPieces; item += S::kThreads) {
+    for (uint32_t item = threadIdx.x; item < geometry_.in_channels * kDepth * kHeight * kPieces;
+         item += S::kThreads) {
       const Position line = Position::in_box(item / kPieces, kDepth, kHeight);
-      const int along[3] = {line.along[1], line.along[2], static_cast<int>(min(item % kPieces * kLineValues, kWidth - 1))};
+      const int along[3] = {line.along[1], line.along[2],
+                            static_cast<int>(min(item % kPieces * kLineValues, kWidth - 1))};
       int offset = line.along[0] * geometry_.x_channel_stride;
 #pragma unroll
-      for (int a = 0; a < 3; ++a) offset += max(0, min(corner_[a] + along[a], geometry_.axes[a].size - 1)) * geometry_.axes[a].x_stride;
+      for (int a = 0; a < 3; ++a)
+        offset += max(0, min(corner_[a] + along[a], geometry_.axes[a].size - 1)) * geometry_.axes[a].x_stride;
       prefetch_line(image_ + offset);
     }
   }
 
  private:
-  static __device__ uint32_t group_of(uint32_t item) { return S::kPlanes > kItemPlanes ? item / S::kSlots : 0; }
+  static __device__ uint32_t group_of(uint32_t item) {
+    return S::kPlanes > kItemPlanes ? item / S::kSlots : 0;
+  }
 
   static __device__ __forceinline__ uint4 packed(const float* four) {
-    return {rounded_to_tf32(four[0]), rounded_to_tf32(four[1]), rounded_to_tf32(four[2]), rounded_to_tf32(four[3])};
+    return {rounded_to_tf32(four[0]), rounded_to_tf32(four[1]), rounded_to_tf32(four[2]),
+            rounded_to_tf32(four[3])};
   }
   static __device__ __forceinline__ uint4 packed(const uint16_t* eight) {
     const auto pair = [&](int i) { return eight[2 * i] | static_cast<uint32_t>(eight[2 * i + 1]) << 16U; };
@@ -100,8 +108,8 @@ class BoxLoader {
   int corner_[3];
 };
 
-// Every box takes all the packed weights in order, a stage at a time. If they do not fit, they go round a ring,
-// which the first thread fills two stages behind its own.
+// Every box takes all the packed weights in order, a stage at a time. If they do not fit, they go round a
+// ring, which the first thread fills two stages behind its own.
 template <class S>
 class Weights {
   static constexpr int kLag = 2;
@@ -111,7 +119,8 @@ class Weights {
       : args_(args), shared_(shared), first_unit_(same_in_all_lanes(shared_address(shared.weights) / 16)) {
     const BoxGeometry& geometry = args.geometry;
     if constexpr (S::kStreams) {
-      if (threadIdx.x < kMostBoxStages) shared.full[threadIdx.x].init(1), shared.empty[threadIdx.x].init(S::kThreads / kWarp);
+      if (threadIdx.x < kMostBoxStages)
+        shared.full[threadIdx.x].init(1), shared.empty[threadIdx.x].init(S::kThreads / kWarp);
       fence_async_proxy();
       __syncthreads();
       boxes_to_fetch_ = boxes;
@@ -124,7 +133,9 @@ class Weights {
   }
 
   // These two give the low word of a descriptor.
-  [[nodiscard]] __device__ uint32_t resident(int slot) const { return first_unit_ + slot * S::kStageUnits + (S::kColumns << 16U); }
+  [[nodiscard]] __device__ uint32_t resident(int slot) const {
+    return first_unit_ + slot * S::kStageUnits + (S::kColumns << 16U);
+  }
   __device__ __forceinline__ uint32_t next_stage() {
     if constexpr (S::kStreams) shared_.full[reading_.slot].wait(reading_.parity);
     return resident(reading_.slot);

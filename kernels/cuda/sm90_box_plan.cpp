@@ -23,7 +23,8 @@ std::vector<Tap> taps_of(const Axis& axis, int phase) {
   std::vector<Tap> taps;
   for (int tap = 0; tap < axis.kernel; ++tap) {
     const int place = phase - axis.padding + tap * axis.dilation;
-    if (place % axis.spread == 0) taps.push_back({place / axis.spread, static_cast<int>(tap * axis.weight_stride)});
+    if (place % axis.spread == 0)
+      taps.push_back({place / axis.spread, static_cast<int>(tap * axis.weight_stride)});
   }
   return taps;
 }
@@ -31,7 +32,8 @@ std::vector<Tap> taps_of(const Axis& axis, int phase) {
 bool has_small_offsets(const ProductShape& shape) {
   int64_t x = (shape.in_channels + 32) * shape.x_channel_stride;
   int64_t filter = 0;
-  for (const Axis& axis : shape.axes) x += axis.size * axis.x_stride, filter += axis.kernel * std::abs(axis.weight_stride);
+  for (const Axis& axis : shape.axes)
+    x += axis.size * axis.x_stride, filter += axis.kernel * std::abs(axis.weight_stride);
   return std::max({x, filter, int64_t{shape.out_channels} * shape.out_pixels()}) <= kMostOffset;
 }
 
@@ -86,12 +88,14 @@ bool list_taps(BoxPlan& plan) {
   for (int index = 0; index < z.spread * y.spread * x.spread; ++index) {
     const int pass = index / phases;
     const int phase = index % phases;
-    const std::vector<Tap> taps = slots_of(plan, {pass / y.passes() + phase / x.phases / y.phases,
-                                                  pass % y.passes() + phase / x.phases % y.phases, phase % x.phases});
+    const std::vector<Tap> taps =
+        slots_of(plan, {pass / y.passes() + phase / x.phases / y.phases,
+                        pass % y.passes() + phase / x.phases % y.phases, phase % x.phases});
     for (size_t i = 0; i < taps.size(); i += together) {
       if (plan.tap_weights.size() == kMostBoxTaps) return false;
       const Tap& second = taps[std::min(i + together, taps.size()) - 1];
-      const auto distance = static_cast<uint32_t>(plan.planes == 1 ? second.place - taps[i].place : plan.slots);
+      const auto distance =
+          static_cast<uint32_t>(plan.planes == 1 ? second.place - taps[i].place : plan.slots);
       plan.geometry.taps[plan.tap_weights.size()] = taps[i].place + (distance << 16U);
       plan.tap_weights.push_back({taps[i].weight, second.weight});
     }
@@ -104,7 +108,8 @@ bool list_taps(BoxPlan& plan) {
 
 int BoxPlan::shared_bytes() const {
   const int area = std::max(16 * planes * slots, 4 * tiling.columns * (positions() + kStagingPadding));
-  return kBoxBarrierBytes + 4 * (1 + kMostReads) * tiling.columns + area + geometry.resident_stages * stage_bytes();
+  return kBoxBarrierBytes + 4 * (1 + kMostReads) * tiling.columns + area +
+         geometry.resident_stages * stage_bytes();
 }
 
 Stores BoxPlan::stores_for(int element_bytes) const {
@@ -112,9 +117,11 @@ Stores BoxPlan::stores_for(int element_bytes) const {
   const int sector = kSectorBytes / element_bytes;
   const int width = shape.axes[2].out;
   if (width % sector == 0 || width < 2 * sector) return Stores::ByPosition;
-  if (has_whole_lines() && sides[1].passes() == 1 && sides[1].extent() > 1 && sides[1].extent() * sides[2].extent() >= kLeastRun)
+  if (has_whole_lines() && sides[1].passes() == 1 && sides[1].extent() > 1 &&
+      sides[1].extent() * sides[2].extent() >= kLeastRun)
     return Stores::Slices;
-  return sides[2].extent() >= (has_whole_lines() ? kLeastRun / 2 : kLeastRun) ? Stores::Lines : Stores::ByPosition;
+  return sides[2].extent() >= (has_whole_lines() ? kLeastRun / 2 : kLeastRun) ? Stores::Lines
+                                                                              : Stores::ByPosition;
 }
 
 std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, const BoxTiling& tiling) {
@@ -143,7 +150,8 @@ std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, co
   double boxes = shape.batch;
   for (int a = 0; a < 3; ++a) {
     const BoxSide& side = plan.sides.at(a);
-    geometry.axes[a].boxes = Divisor(static_cast<int>(ceil_div(shape.axes[a].out, int64_t{side.cells} * side.spread)));
+    geometry.axes[a].boxes =
+        Divisor(static_cast<int>(ceil_div(shape.axes[a].out, int64_t{side.cells} * side.spread)));
     boxes *= geometry.axes[a].boxes.value;
   }
   if (2 * boxes > kMostOffset) return {};
@@ -154,7 +162,8 @@ std::optional<BoxPlan> plan_box(const ProductShape& shape, Products products, co
   geometry.column_tiles = static_cast<int>(ceil_div(shape.out_channels, tiling.columns));
   geometry.stages = geometry.column_tiles * static_cast<int>(plan.tap_weights.size()) * plan.chunks();
 
-  const int room = kMultiprocessorSharedBytes / tiling.blocks_in_an_sm - kReservedSharedBytes - plan.shared_bytes();
+  const int room =
+      kMultiprocessorSharedBytes / tiling.blocks_in_an_sm - kReservedSharedBytes - plan.shared_bytes();
   const int fitting = room / plan.stage_bytes();
   geometry.resident_stages = fitting >= geometry.stages ? geometry.stages : std::min(fitting, kMostBoxStages);
   if (plan.streams() && fitting < kLeastRingStages) return {};

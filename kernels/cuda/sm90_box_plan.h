@@ -1,12 +1,12 @@
 // How the box engine tiles a convolution. No CUDA here, so plans are tested on the host.
 //
-// A cell is one output, or of a transposed convolution one output for each phase. A phase has taps of its own,
-// and is an ordinary convolution over the cells. A tile is a box of cells, with as many phases as the registers
-// hold; the others, and further channels, are further passes.
+// A cell is one output, or of a transposed convolution one output for each phase. A phase has taps of its
+// own, and is an ordinary convolution over the cells. A tile is a box of cells, with as many phases as the
+// registers hold; the others, and further channels, are further passes.
 //
 // x lies in shared memory as planes of slots, a slot being 16 bytes of one place's channels. wgmma reads rows
-// in evenly spaced groups of 8 slots, so a line of fewer than 64 cells is cut into segments of 8, each with its
-// own halo. With a stride, the places of each remainder lie together.
+// in evenly spaced groups of 8 slots, so a line of fewer than 64 cells is cut into segments of 8, each with
+// its own halo. With a stride, the places of each remainder lie together.
 #pragma once
 
 #include <array>
@@ -52,10 +52,10 @@ struct BoxPlan {
   [[nodiscard]] int passes() const { return geometry.column_tiles * sides[0].passes() * sides[1].passes(); }
   [[nodiscard]] int phases() const { return sides[0].phases * sides[1].phases * sides[2].phases; }
   [[nodiscard]] int blocks() const { return 2 * kBoxValues / tiling.columns / phases(); }  // of each phase
-  [[nodiscard]] bool unrolls_taps() const { return passes() == 1 && !streams() && geometry.stages * steps * blocks() <= 128; }
+  [[nodiscard]] bool unrolls_taps() const {
+    return passes() == 1 && !streams() && geometry.stages * steps * blocks() <= 128;
+  }
   [[nodiscard]] bool has_whole_lines() const { return geometry.axes[2].boxes.value == 1; }
-  // Each box goes on in memory where the last one ended.
-  [[nodiscard]] bool is_sequential() const { return has_whole_lines() || sides[1].cells * sides[1].spread == 1; }
   [[nodiscard]] int positions() const { return sides[0].extent() * sides[1].extent() * sides[2].extent(); }
   [[nodiscard]] int segment() const { return sides[2].cells < 64 ? 8 : sides[2].cells; }
   [[nodiscard]] int line_slots() const { return sides[2].cells / segment() * (segment() + sides[2].halo); }

@@ -4,11 +4,12 @@
 // channels, or over windows of any size up to the box. The outlet gets each state.
 #pragma once
 
-#include "kernels/cuda/sm90_box_sectors.cuh"
+#include "kernels/cuda/sm90_box_state.cuh"
 
 namespace fusebench::cuda::sm90::boxed {
 
-// Along an axis whose bit is in kWholeMask, a window is all that the box has of it, which may be less at an edge.
+// Along an axis whose bit is in kWholeMask, a window is all that the box has of it, which may be less at an
+// edge.
 template <int kZ, int kY, int kX, int kWholeMask>
 struct Window {
   static constexpr int kVolume = kZ * kY * kX;
@@ -44,20 +45,24 @@ class Sink {
         if constexpr ((T::kVaries & kPositionBits) == 0) visit(type, tensor, row);
       };
       Stored::for_each_read([&](auto type, int i) { filtered(type, args_.stored.reads[i], i); });
-      Before::for_each_read([&](auto type, int i) { filtered(type, args_.before.reads[i], Stored::kReads + i); });
+      Before::for_each_read(
+          [&](auto type, int i) { filtered(type, args_.before.reads[i], Stored::kReads + i); });
     };
     float bias = -0.0F, operands[kMostReads] = {};
     if (column < S::kColumns) {
-      if (args_.bias != nullptr) bias = read_only(static_cast<const typename S::Element*>(args_.bias) + channel);
+      if (args_.bias != nullptr)
+        bias = read_only(static_cast<const typename S::Element*>(args_.bias) + channel);
       for_each_operand([&]<class T>(T, const StridedTensor& tensor, int row) {
-        const int group = (T::kVaries >> kBoxDimensions) != 0 ? channel / tensor.strides[kBoxDimensions] : channel;
+        const int group =
+            (T::kVaries >> kBoxDimensions) != 0 ? channel / tensor.strides[kBoxDimensions] : channel;
         operands[row] = read_only(T::at(tensor, {tile_.image, group}));
       });
     }
     meanwhile();
     if (column >= S::kColumns) return;
     shared_.bias[column] = bias;
-    for_each_operand([&](auto, const StridedTensor&, int row) { shared_.operands[row][column] = operands[row]; });
+    for_each_operand(
+        [&](auto, const StridedTensor&, int row) { shared_.operands[row][column] = operands[row]; });
   }
 
   __device__ __forceinline__ void run() const {
@@ -65,7 +70,8 @@ class Sink {
       Stored::for_each_write([&](auto type, int) { take_runs(type); });
     } else if constexpr (Stored::kExists || kReducesChannels) {
 #pragma unroll 1
-      for (uint32_t index = threadIdx.x; index < (S::kPositions > S::kThreads ? S::kPositions : S::kThreads); index += S::kThreads)
+      for (uint32_t index = threadIdx.x; index < (S::kPositions > S::kThreads ? S::kPositions : S::kThreads);
+           index += S::kThreads)
         take_position(index % S::kPositions, index / S::kPositions * kMostSliceColumns);
     }
     if constexpr (Stored::kExists && kReducesWindows) __syncthreads();
@@ -94,8 +100,8 @@ class Sink {
   }
 
   template <class F, bool kMayBeOutside, int kCount, class SpotOf>
-  __device__ __forceinline__ void apply(const FormulaArguments& formula, int first_row, float (&values)[kCount],
-                                        const SpotOf& spot_of) const {
+  __device__ __forceinline__ void apply(const FormulaArguments& formula, int first_row,
+                                        float (&values)[kCount], const SpotOf& spot_of) const {
     typename F::Values all[kCount];
     F::for_each_read([&]<class T>(T, int read) {
 #pragma unroll
@@ -163,7 +169,6 @@ class Sink {
     constexpr int kMost = kLines * S::X::kExtent, kRuns = S::kPositions / kMost, kWarps = S::kThreads / kWarp;
     constexpr int kTeam = kWarps > kRuns ? kWarps / kRuns : 1;
     const int width = min(extent_[2], S::X::kExtent);
-    const LaterStores<S, kSector> later(args_.geometry, tile_);
 #pragma unroll 1
     for (int item = warp_index(); item < kRuns * kTeam; item += kWarps) {
       const int index = item / kTeam * kMost;
@@ -173,30 +178,26 @@ class Sink {
       int place[kBoxDimensions];
       locate<false>({0, corner}, place);
       const int length = lines * width;
-      const bool pads_start = later.cover_before(place[3], place[4]);
-      const bool pads_end = later.cover_from(place[3] + lines - 1, place[4] + width);
 #pragma unroll(kMost < 256 ? 2 : 1)
       for (int column = item % kTeam; column < columns(); column += kTeam) {
         place[1] = tile_.first_channel + column;
         auto* const start = Output::template at<int64_t>(args_.stored.writes[0], place);
         const int shift = reinterpret_cast<uint64_t>(start) / sizeof(*start) % kSector;
-        const int begin = pads_start ? -shift : 0;
-        const int end = pads_end ? ((length + shift + kSector - 1) & -kSector) - shift : length;
         const int first = static_cast<int>(threadIdx.x % kWarp) - shift;
         constexpr int kCount = kMost < 8 * kWarp ? (kMost + kWarp - 1) / kWarp : 8;
         int done = 0;
 #pragma unroll 1
         do {
-          take_run<Output, kCount>(column, index, start, first + done, begin, end, length);
-        } while ((done += kCount * kWarp) < kMost && done - shift < end);
-        if (done - shift < end) take_run<Output, 1>(column, index, start, first + done, begin, end, length);
+          take_run<Output, kCount>(column, index, start, first + done, length);
+        } while ((done += kCount * kWarp) < kMost && done - shift < length);
+        if (done - shift < length) take_run<Output, 1>(column, index, start, first + done, length);
       }
     }
   }
 
   // Those of a lane's values that lie outside the run repeat one inside.
   template <class Output, int kCount>
-  __device__ __forceinline__ void take_run(int column, int index, typename Output::Element* start, int first, int begin, int end,
+  __device__ __forceinline__ void take_run(int column, int index, typename Output::Element* start, int first,
                                            int length) const {
     float* const staged = shared_.staging + column * S::kPitch + index;
     int places[kCount];
@@ -211,13 +212,16 @@ class Sink {
       }
       values[i] = staged[places[i]];
     }
-    apply<Stored, false>(args_.stored, 0, values, [&](int i) { return Spot{column, Position::in_box(index + places[i], S::Y::kExtent, S::X::kExtent)}; });
+    apply<Stored, false>(args_.stored, 0, values, [&](int i) {
+      return Spot{column, Position::in_box(index + places[i], S::Y::kExtent, S::X::kExtent)};
+    });
     if constexpr (kReducesWindows) __syncwarp();
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const int offset = first + i * kWarp;
-      store_if((i > 0 || offset >= begin) && offset < end, start + offset, 0, values[i]);
-      if (kReducesWindows && (i > 0 || offset >= 0) && offset < length) staged[places[i]] = as_stored<Output>(values[i]);
+      const bool is_inside = (i > 0 || offset >= 0) && offset < length;
+      store_if(is_inside, start + offset, 0, values[i]);
+      if (kReducesWindows && is_inside) staged[places[i]] = as_stored<Output>(values[i]);
     }
     if constexpr (kReducesWindows) __syncwarp();
   }
@@ -231,29 +235,35 @@ class Sink {
   // A window has one thread for each 64 of its values, or a thread has a window in several channels.
   __device__ __forceinline__ void take_windows() const {
     constexpr int kTeam = W::kVolume > kBoxValues ? W::kVolume / kBoxValues : 1;
-    constexpr int kShare = W::kVolume / kTeam, kWindows = S::kPositions / W::kVolume, kTeams = S::kThreads / kTeam;
+    constexpr int kShare = W::kVolume / kTeam, kWindows = S::kPositions / W::kVolume,
+                  kTeams = S::kThreads / kTeam;
     constexpr int kColumnStep = kTeams > kWindows ? kTeams / kWindows : 1;
     bool is_cut = false;
-    S::for_each_side([&]<class Side>(Side, int a) { is_cut = is_cut || (W::is_whole(a) && extent_[a] < Side::kExtent); });
+    S::for_each_side(
+        [&]<class Side>(Side, int a) { is_cut = is_cut || (W::is_whole(a) && extent_[a] < Side::kExtent); });
 #pragma unroll 1
     for (uint32_t item = threadIdx.x / kTeam; item < kWindows * kColumnStep; item += kTeams) {
-      const Position window = Position::in_box(item % kWindows, S::Y::kExtent / W::size(1), S::X::kExtent / W::size(2));
+      const Position window =
+          Position::in_box(item % kWindows, S::Y::kExtent / W::size(1), S::X::kExtent / W::size(2));
       int place[kBoxDimensions] = {tile_.image};
       bool exists = true;
       Position corner;
       S::for_each_side([&]<class Side>(Side, int a) {
         corner.along[a] = window.along[a] * W::size(a);
-        place[2 + a] = W::is_whole(a) ? tile_.box[a] * Side::kPasses + tile_.pass[a]
-                                      : origin_[a] / static_cast<uint32_t>(W::size(a)) + window.along[a] * Side::kPasses;
+        place[2 + a] = W::is_whole(a)
+                           ? tile_.box[a] * Side::kPasses + tile_.pass[a]
+                           : origin_[a] / static_cast<uint32_t>(W::size(a)) + window.along[a] * Side::kPasses;
         exists = exists && place[2 + a] < args_.partials[a];
       });
       // Lanes that shuffle must stay together.
       if (kTeam == 1 && !exists) continue;
       const auto take = [&](int column) {
-        auto state = is_cut ? share_of_window<kTeam, kShare, true>(column, corner) : share_of_window<kTeam, kShare, false>(column, corner);
+        auto state = is_cut ? share_of_window<kTeam, kShare, true>(column, corner)
+                            : share_of_window<kTeam, kShare, false>(column, corner);
         state = Outlet::template across_lanes<1, kTeam>(state);
         place[1] = tile_.first_channel + column;
-        if (kTeam == 1 || (exists && column < columns() && threadIdx.x % kTeam == 0)) Outlet::emit(args_.outlet, state, place);
+        if (kTeam == 1 || (exists && column < columns() && threadIdx.x % kTeam == 0))
+          Outlet::emit(args_.outlet, state, place);
       };
       if constexpr (kTeam > 1) {
         take(item / kWindows);
@@ -288,9 +298,13 @@ class Sink {
       float values[kCount];
 #pragma unroll
       for (int i = 0; i < kCount; i += kRun)
-        *reinterpret_cast<Vector<float, kRun>*>(values + i) = *reinterpret_cast<const Vector<float, kRun>*>(staged + distance(step(i)));
-      apply<Before, true>(args_.before, Stored::kReads, values, [&](int i) { return Spot{column, first + step(i)}; });
-      const auto batch = kIsCut ? Reducer::of(values, is_inside) : Reducer::of(values, epilogue::reducers::All{});
+        *reinterpret_cast<Vector<float, kRun>*>(values + i) =
+            *reinterpret_cast<const Vector<float, kRun>*>(staged + distance(step(i)));
+      apply<Before, true>(args_.before, Stored::kReads, values, [&](int i) {
+        return Spot{column, first + step(i)};
+      });
+      const auto batch =
+          kIsCut ? Reducer::of(values, is_inside) : Reducer::of(values, epilogue::reducers::All{});
       state = kCount == kShare ? batch : Reducer::merge(state, batch);
     }
     return state;

@@ -40,7 +40,8 @@ struct Structure {
   static constexpr int kSlots = Z::kStride * Y::kStride * X::kStride * Z::kSlots * Y::kSlots * kLineSlots;
   static constexpr int kPositions = Z::kExtent * Y::kExtent * X::kExtent;
   static constexpr int kPitch = kPositions + kStagingPadding;
-  static constexpr int kAreaUnits = kPlanes * kSlots > kColumns * kPitch / 4 ? kPlanes * kSlots : kColumns * kPitch / 4;
+  static constexpr int kAreaUnits =
+      kPlanes * kSlots > kColumns* kPitch / 4 ? kPlanes* kSlots : kColumns* kPitch / 4;
 
   static constexpr bool kKnowsTaps = sizeof...(kTapCounts) > 0;
   static __device__ constexpr int first_tap(int phase) {
@@ -97,7 +98,6 @@ struct Position {
 struct Tile {
   int image, first_channel;
   int box[3], pass[3];
-  int boxes_after = 0;  // that follow it and are this block's too
 
   // Its first place in the result.
   template <class Side>

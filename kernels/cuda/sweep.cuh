@@ -63,7 +63,8 @@ class Walk {
   }
 
   template <class Again>
-  __device__ __forceinline__ void write(const FormulaArguments& args, const epilogue::ReducerResults& results) {
+  __device__ __forceinline__ void write(const FormulaArguments& args,
+                                        const epilogue::ReducerResults& results) {
 #pragma unroll 1
     for (int index = first_; exists_ && index < end_; index += S::kTeam * S::kUnroll) {
       typename Again::Values all[S::kUnroll][S::kVector];
@@ -80,7 +81,8 @@ class Walk {
 #pragma unroll
           for (int v = 0; v < S::kVector; ++v)
             run.values[v] = static_cast<typename T::Element>(all[u][v][T::kFrom]);
-          if (index + u * S::kTeam < end_) *reinterpret_cast<decltype(run)*>(T::at(args.writes[i], place_)) = run;
+          if (index + u * S::kTeam < end_)
+            *reinterpret_cast<decltype(run)*>(T::at(args.writes[i], place_)) = run;
         });
       }
     }
@@ -112,9 +114,11 @@ class Walk {
       go_to(index, u);
       F::for_each_read([&]<class T>(T, int i) {
         constexpr int kCount = (T::kVaries >> (S::kDimensions - 1) & 1) != 0 ? S::kVector : 1;
-        const auto run = *reinterpret_cast<const Vector<typename T::Element, kCount>*>(T::at(args.reads[i], place_));
+        const auto run =
+            *reinterpret_cast<const Vector<typename T::Element, kCount>*>(T::at(args.reads[i], place_));
 #pragma unroll
-        for (int v = 0; v < S::kVector; ++v) all[u][v][F::kGiven + i] = static_cast<float>(run.values[v % kCount]);
+        for (int v = 0; v < S::kVector; ++v)
+          all[u][v][F::kGiven + i] = static_cast<float>(run.values[v % kCount]);
       });
     }
 #pragma unroll
@@ -128,7 +132,8 @@ class Walk {
     for (int u = 0; u < S::kUnroll; ++u) {
       go_to(index, u);
       Before::for_each_read([&]<class T>(T, int) {
-        states[u] = static_cast<const State*>(tensor.data)[T::at(tensor, place_) - static_cast<float*>(tensor.data)];
+        states[u] =
+            static_cast<const State*>(tensor.data)[T::at(tensor, place_) - static_cast<float*>(tensor.data)];
       });
       if (index + u * S::kTeam >= end_) states[u] = Reducer::none();
     }
@@ -151,7 +156,8 @@ class Walk {
       const State* mine = states + (S::kTeamIsInner ? team() * S::kTeam : team());
       state = mine[0];
 #pragma unroll
-      for (int other = kPitch; other < kEndBit; other += kPitch) state = Outlet::Reducer::merge(state, mine[other]);
+      for (int other = kPitch; other < kEndBit; other += kPitch)
+        state = Outlet::Reducer::merge(state, mine[other]);
     }
     return state;
   }

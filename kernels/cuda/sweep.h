@@ -8,10 +8,10 @@ namespace fusebench::cuda {
 
 struct SweepTiling {
   int row_dimensions, loop_dimensions;
-  int team;             // the threads that share a row
-  bool team_is_inner;   // They are neighbours. Otherwise neighbours take neighbouring rows.
-  int vector, unroll;   // A thread takes `unroll` runs of `vector` elements at a time.
-  bool reads_states;    // `before` only names the tensor that holds them.
+  int team;            // the threads that share a row
+  bool team_is_inner;  // They are neighbours. Otherwise neighbours take neighbouring rows.
+  int vector, unroll;  // A thread takes `unroll` runs of `vector` elements at a time.
+  bool reads_states;   // `before` only names the tensor that holds them.
 };
 
 // Where it writes states, the part is one more dimension, after those of the rows.

@@ -6,7 +6,8 @@
 namespace fusebench::cuda {
 
 // `kernel` is sweep_kernel() of it.
-inline void run(const SweepLaunch& sweep, const KernelName& kernel, Addresses addresses, cudaStream_t stream) {
+inline void run(const SweepLaunch& sweep, const KernelName& kernel, Addresses addresses,
+                cudaStream_t stream) {
   SweepArguments args{.geometry = sweep.geometry};
   sweep.before.fill(args.before, addresses);
   sweep.again.fill(args.again, addresses);

@@ -1,7 +1,8 @@
 // The ways to reduce many values to a few, for every kernel that does so.
 //
 // Each has a state that stands for some values. `of` gives that of a batch, in which `present(i)` says
-// whether value i counts; if any does, the first does. `merge` joins two states, and `finish` gives the results.
+// whether value i counts; if any does, the first does. `merge` joins two states, and `finish` gives the
+// results.
 #pragma once
 
 #include <type_traits>
@@ -28,7 +29,8 @@ FUSEBENCH_INLINE float fold(const Term& term, const Join& join, int first = 0) {
   if constexpr (kCount == 1) {
     return term(first);
   } else {
-    return join(fold<kCount / 2>(term, join, first), fold<kCount - kCount / 2>(term, join, first + kCount / 2));
+    return join(fold<kCount / 2>(term, join, first),
+                fold<kCount - kCount / 2>(term, join, first + kCount / 2));
   }
 }
 

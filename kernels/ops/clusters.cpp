@@ -44,8 +44,10 @@ class ScheduledCluster {
     const c10::Device device = tensors[0].device();
     std::vector<int64_t> key{cluster_.region && allows_tf32(cluster_.region->layer) ? 1 : 0, device.index()};
     for (const at::Tensor& tensor : tensors) {
-      TORCH_CHECK(tensor.device() == device, "fusebench: a tensor is on ", tensor.device(), ", and another on ", device);
-      key.insert(key.end(), {static_cast<int64_t>(tensor.scalar_type()), starts_on_16_bytes(tensor) ? 1 : 0, tensor.dim()});
+      TORCH_CHECK(tensor.device() == device, "fusebench: a tensor is on ", tensor.device(),
+                  ", and another on ", device);
+      key.insert(key.end(), {static_cast<int64_t>(tensor.scalar_type()), starts_on_16_bytes(tensor) ? 1 : 0,
+                             tensor.dim()});
       key.insert(key.end(), tensor.sizes().begin(), tensor.sizes().end());
       key.insert(key.end(), tensor.strides().begin(), tensor.strides().end());
     }
@@ -78,7 +80,8 @@ Tensors cluster_kernel(at::TensorList tensors, TorchText text) {
 
 }  // namespace
 
-std::vector<plan::Schedule> schedules_for(const Cluster& cluster, at::TensorList tensors, const plan::Gpu& gpu) {
+std::vector<plan::Schedule> schedules_for(const Cluster& cluster, at::TensorList tensors,
+                                          const plan::Gpu& gpu) {
   std::vector<plan::TensorLayout> layouts;
   std::ranges::transform(tensors, std::back_inserter(layouts), layout_of);
   for (const plan::Primitive& it : cluster.primitives) {
@@ -92,9 +95,11 @@ std::vector<plan::Schedule> schedules_for(const Cluster& cluster, at::TensorList
     const plan::Region& region = *cluster.region;
     check_tensors(region, *parts);
     layer = {layer_step_of(region, *parts, gpu), layout_of_result(region, *parts)};
-    TORCH_CHECK(layer->result.sizes == cluster.primitives[0].sizes, "fusebench: the layer is not as the cluster was planned for");
+    TORCH_CHECK(layer->result.sizes == cluster.primitives[0].sizes,
+                "fusebench: the layer is not as the cluster was planned for");
     for (const at::Tensor& operand : parts->operands) {
-      TORCH_CHECK(at::is_expandable_to(operand.sizes(), layer->result.sizes), "fusebench: an operand of size ", operand.sizes(), " does not fit");
+      TORCH_CHECK(at::is_expandable_to(operand.sizes(), layer->result.sizes),
+                  "fusebench: an operand of size ", operand.sizes(), " does not fit");
       layer->operands.push_back(layout_of(operand));
     }
   }
@@ -120,11 +125,14 @@ Tensors run_schedule(const Cluster& cluster, const plan::Schedule& schedule, at:
       region_engine = last_engine();
     }
     for (const int i : launch.buffers) {
-      if (!buffers[i].defined()) buffers[i] = at::empty({schedule.buffers.bytes[i]}, tensors[0].options().dtype(at::kByte));
+      if (!buffers[i].defined())
+        buffers[i] = at::empty({schedule.buffers.bytes[i]}, tensors[0].options().dtype(at::kByte));
       addresses[i] = const_cast<void*>(buffers[i].const_data_ptr());
     }
-    if (const auto* box = std::get_if<plan::BoxLaunch>(&launch.what)) run_box(*box, launch.kernel, addresses, layer.value());
-    if (const auto* sweep = std::get_if<cuda::SweepLaunch>(&launch.what)) run_sweep(*sweep, launch.kernel, addresses);
+    if (const auto* box = std::get_if<plan::BoxLaunch>(&launch.what))
+      run_box(*box, launch.kernel, addresses, layer.value());
+    if (const auto* sweep = std::get_if<cuda::SweepLaunch>(&launch.what))
+      run_sweep(*sweep, launch.kernel, addresses);
     for (const int i : launch.buffers) {
       if (last_users[i] == &launch) buffers[i].reset();
     }
@@ -140,8 +148,9 @@ std::string engines_for(const Cluster& cluster, at::TensorList tensors, c10::Dev
 }
 
 Tensors call_cluster(const std::string& cluster, at::TensorList tensors) {
-  static const auto op =
-      c10::Dispatcher::singleton().findSchemaOrThrow("fusebench::_cluster", "").typed<decltype(cluster_kernel<false>)>();
+  static const auto op = c10::Dispatcher::singleton()
+                             .findSchemaOrThrow("fusebench::_cluster", "")
+                             .typed<decltype(cluster_kernel<false>)>();
   return op.call(tensors, cluster);
 }
 
@@ -149,7 +158,8 @@ TORCH_LIBRARY_FRAGMENT(fusebench, library) {
   library.def("_cluster(Tensor[] tensors, str cluster) -> Tensor[]");
   library.impl("_cluster", torch::dispatch(c10::DispatchKey::CUDA, &cluster_kernel<false>));
   library.impl("_cluster", torch::dispatch(c10::DispatchKey::Meta, &cluster_kernel<true>));
-  library.impl("_cluster", torch::dispatch(c10::DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback()));
+  library.impl("_cluster", torch::dispatch(c10::DispatchKey::Autograd,
+                                           torch::autograd::autogradNotImplementedFallback()));
 }
 
 }  // namespace fusebench::ops

@@ -7,7 +7,8 @@
 namespace fusebench::ops {
 
 // For tensors that need have no data. Throws if they do not fit the cluster.
-std::vector<plan::Schedule> schedules_for(const plan::Cluster& cluster, at::TensorList tensors, const plan::Gpu& gpu);
+std::vector<plan::Schedule> schedules_for(const plan::Cluster& cluster, at::TensorList tensors,
+                                          const plan::Gpu& gpu);
 
 Tensors run_schedule(const plan::Cluster& cluster, const plan::Schedule& schedule, at::TensorList tensors);
 

@@ -114,7 +114,8 @@ struct Route {
   [[nodiscard]] std::string_view name(const Region& region, c10::Device device) const {
     if (tail_is_in_engine) return name_of(choice.engine);
     std::string layer(choice.engine == Engine::Library ? "libtorch" : name_of(choice.engine));
-    return kept_name((region.layer.exists() ? layer + "+" : "") + (device.is_cuda() ? "cuda_pass" : "cpu_pass"));
+    return kept_name((region.layer.exists() ? layer + "+" : "") +
+                     (device.is_cuda() ? "cuda_pass" : "cpu_pass"));
   }
 
   std::optional<Chain> chain;
@@ -128,8 +129,8 @@ at::Tensor parameter_of(const Region& region, const RegionTensors& tensors) {
 }
 
 // With the tail, or else with only the bias.
-void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const RegionTensors& tensors, bool has_tail,
-                 const at::Tensor& product) {
+void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const RegionTensors& tensors,
+                 bool has_tail, const at::Tensor& product) {
   Tensors operands = has_tail ? tensors.operands : Tensors{};
   std::vector<plan::TensorLayout> layouts;
   std::vector<void*> addresses{product.mutable_data_ptr()};
@@ -140,14 +141,16 @@ void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const Re
     addresses.push_back(const_cast<void*>(operand.const_data_ptr()));
   }
   const epilogue::Expression none{.inputs = 1, .outputs = {epilogue::input_ref(0)}};
-  const plan::LayerTail layer = plan::layer_tail(has_tail ? region.tail : none, layouts, 1, layout_of(product), 0);
+  const plan::LayerTail layer =
+      plan::layer_tail(has_tail ? region.tail : none, layouts, 1, layout_of(product), 0);
   const plan::BoxLaunch box{plan, plan::plan_sink(plan, layer, /*stores=*/true).value().sink};
   run_box(box, cuda::box_kernel(plan, box.sink), addresses, tensors);
 }
 
-void engine_product(const Route& route, const Region& region, const RegionTensors& tensors, const at::Tensor& bias,
-                    const at::Tensor& product) {
-  if (route.choice.box) return box_product(*route.choice.box, region, tensors, route.tail_is_in_engine, product);
+void engine_product(const Route& route, const Region& region, const RegionTensors& tensors,
+                    const at::Tensor& bias, const at::Tensor& product) {
+  if (route.choice.box)
+    return box_product(*route.choice.box, region, tensors, route.tail_is_in_engine, product);
   const bool runs_chain = route.tail_is_in_engine && route.chain;
   const at::Tensor parameter = runs_chain ? parameter_of(region, tensors) : at::Tensor();
   cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter)};

@@ -137,11 +137,13 @@ void run_engine(const plan::Choice& choice, const Contraction& layer, const Regi
       products_for(layer, x), scratch.mutable_data_ptr(), target);
 }
 
-void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses, const RegionTensors& tensors) {
+void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses,
+             const RegionTensors& tensors) {
   const at::Tensor bias = tensors.bias.defined() ? tensors.bias.contiguous() : tensors.bias;
   const at::Tensor scratch = scratch_like(tensors.x, box.plan.scratch_bytes());
-  sm90::run({box.plan, box.sink, kernel, addresses, tensors.x.const_data_ptr(), first_tap_of(tensors.weight, box.plan.shape),
-             bias.defined() ? bias.const_data_ptr() : nullptr, scratch.mutable_data_ptr()},
+  sm90::run({box.plan, box.sink, kernel, addresses, tensors.x.const_data_ptr(),
+             first_tap_of(tensors.weight, box.plan.shape), bias.defined() ? bias.const_data_ptr() : nullptr,
+             scratch.mutable_data_ptr()},
             {current_stream(), gpu_of(tensors.x.device()).multiprocessors});
 }
 

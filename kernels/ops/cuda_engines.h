@@ -21,7 +21,8 @@ plan::LayerStep describe_layer(const plan::Region& region, const RegionTensors& 
 void run_engine(const plan::Choice& choice, const graph::Contraction& layer, const RegionTensors& tensors,
                 cuda::Finish finish, const at::Tensor& output);
 
-void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses, const RegionTensors& tensors);
+void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses,
+             const RegionTensors& tensors);
 void run_sweep(const cuda::SweepLaunch& sweep, const cuda::KernelName& kernel, cuda::Addresses addresses);
 
 #if FUSEBENCH_HAS_CUDA

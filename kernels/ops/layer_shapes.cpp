@@ -63,7 +63,7 @@ std::optional<ProductShape> convolution_shape(const graph::Contraction& layer, c
             .dilation = static_cast<int>(layer.dilation[i]),
             .x_stride = x.stride(i - rank),
             .weight_stride = layer.transposed ? -weight.stride(i + 2) : weight.stride(i + 2),
-.spread = static_cast<int>(layer.transposed ? layer.stride[i] : 1)};
+            .spread = static_cast<int>(layer.transposed ? layer.stride[i] : 1)};
     // What a single tap skips is no part of the image, and so is not packed.
     if (axis.kernel == 1 && axis.padding == 0 && !layer.transposed)
       axis.size = axis.out, axis.x_stride *= std::exchange(axis.stride, 1);

@@ -212,13 +212,15 @@ bool starts_on_16_bytes(const at::Tensor& tensor) {
 }
 
 plan::TensorLayout layout_of(const at::Tensor& tensor) {
-  return {tensor.sizes().vec(), tensor.strides().vec(), plan::dtype_of(tensor.scalar_type()), starts_on_16_bytes(tensor)};
+  return {tensor.sizes().vec(), tensor.strides().vec(), plan::dtype_of(tensor.scalar_type()),
+          starts_on_16_bytes(tensor)};
 }
 
 plan::TensorLayout layout_of_result(const plan::Region& region, const RegionTensors& tensors) {
   const c10::SymDimVector sizes = result_sizes(region, tensors);
   const c10::SymDimVector strides = dense_strides(sizes, order_of_result(region, tensors));
-  return {c10::asIntArrayRefUnchecked(sizes).vec(), c10::asIntArrayRefUnchecked(strides).vec(), region.output_dtypes[0]};
+  return {c10::asIntArrayRefUnchecked(sizes).vec(), c10::asIntArrayRefUnchecked(strides).vec(),
+          region.output_dtypes[0]};
 }
 
 ResultOrder order_of_layer_result(const plan::Region& region, const RegionTensors& tensors) {

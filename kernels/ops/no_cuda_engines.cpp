@@ -21,12 +21,13 @@ void run_engine(const plan::Choice& /*choice*/, const graph::Contraction& /*laye
   refuse();
 }
 
-void run_box(const plan::BoxLaunch& /*box*/, const cuda::KernelName& /*kernel*/, cuda::Addresses /*addresses*/,
-             const RegionTensors& /*tensors*/) {
+void run_box(const plan::BoxLaunch& /*box*/, const cuda::KernelName& /*kernel*/,
+             cuda::Addresses /*addresses*/, const RegionTensors& /*tensors*/) {
   refuse();
 }
 
-void run_sweep(const cuda::SweepLaunch& /*sweep*/, const cuda::KernelName& /*kernel*/, cuda::Addresses /*addresses*/) {
+void run_sweep(const cuda::SweepLaunch& /*sweep*/, const cuda::KernelName& /*kernel*/,
+               cuda::Addresses /*addresses*/) {
   refuse();
 }
 

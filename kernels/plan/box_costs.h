@@ -5,27 +5,27 @@
 
 namespace fusebench::plan {
 
-// In a multiprocessor's cycles unless the name says otherwise. `fit_costs time-boxes | fit_costs fit-boxes` prints
-// them.
+// In a multiprocessor's cycles unless the name says otherwise. `fit_costs time-boxes | fit_costs fit-boxes`
+// prints them.
 struct BoxCosts {
   double start_us = 11.1;
   double cycles_per_us = 1700;
-  double pass = 2540;           // waiting at barriers
-  double load_wait = 1940;       // for each batch of a thread's loads
-  double loaded_item = 32.5;       // for a warp, as are the next six
+  double pass = 2540;         // waiting at barriers
+  double load_wait = 1940;    // for each batch of a thread's loads
+  double loaded_item = 32.5;  // for a warp, as are the next six
   double loaded_value = 4.37;
   double stage = 27.3;
   double stored_value = 3.31;
   double reduced_value = 1.8;
   double narrow_value = 0.893;  // more, where a line of the box is shorter than the banks
   double instruction = 0.208;
-  double wgmma_factor = 0.649;    // on the tensor cores' or shared memory's own time
+  double wgmma_factor = 0.649;  // on the tensor cores' or shared memory's own time
   double streamed_stage = 69.9;
-  double byte = 0.0258;          // from or to L2
+  double byte = 0.0258;           // from or to L2
   double loaded_run_bytes = 217;  // more, for each run
   double stored_run_bytes = 8.3;
-  double unaligned_run_bytes = 136;  // in its place, where a run ends in part of a sector
-  double run_values = 168;  // A warp that stores a run does the work of so many more values.
+  double unaligned_run_bytes = 320;  // in its place, where a run ends in part of a sector
+  double run_values = 100;           // A warp that stores a run does the work of so many more values.
   double memory_bytes_per_us = 2.21e6;
 };
 
@@ -37,8 +37,10 @@ struct BoxWork {
 };
 
 // Each tiling that can run the layer, and that might be the fastest.
-std::vector<cuda::sm90::BoxPlan> box_plans(const cuda::sm90::ProductShape& shape, cuda::sm90::Products products);
+std::vector<cuda::sm90::BoxPlan> box_plans(const cuda::sm90::ProductShape& shape,
+                                           cuda::sm90::Products products);
 
-double box_us(const cuda::sm90::BoxPlan& plan, const BoxWork& work, int multiprocessors, const BoxCosts& costs = {});
+double box_us(const cuda::sm90::BoxPlan& plan, const BoxWork& work, int multiprocessors,
+              const BoxCosts& costs = {});
 
 }  // namespace fusebench::plan

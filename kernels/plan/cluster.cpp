@@ -37,7 +37,8 @@ bool is_stored(epilogue::Dtype dtype) {
 }
 
 const Primitive& operand(const Cluster& cluster, int index, int end, bool is_reduction = false) {
-  require(index >= 0 && index < end && (cluster.primitives[index].kind == PrimitiveKind::Reduce) == is_reduction);
+  require(index >= 0 && index < end &&
+          (cluster.primitives[index].kind == PrimitiveKind::Reduce) == is_reduction);
   return cluster.primitives[index];
 }
 
@@ -61,7 +62,8 @@ bool is_valid(const Cluster& cluster, int index) {
       return it.reducer > epilogue::Reducer::None && it.reducer <= epilogue::Reducer::Moments &&
              it.window.size() == from.size() && it.sizes == quotients(from, it.window);
     default:
-      return it.kind == PrimitiveKind::Result && it.sizes == from && is_up_to(it.p, epilogue::kReducerResults - 1);
+      return it.kind == PrimitiveKind::Result && it.sizes == from &&
+             is_up_to(it.p, epilogue::kReducerResults - 1);
   }
 }
 
@@ -72,7 +74,8 @@ void validate(const Cluster& cluster) {
   for (const ClusterOutput& output : cluster.outputs) {
     const Sizes& sizes = operand(cluster, output.primitive, count).sizes;
     require(is_stored(output.dtype) && output.strides.size() == sizes.size() &&
-            std::ranges::all_of(output.strides, [](int64_t stride) { return is_up_to(stride, kMostClusterElements); }) &&
+            std::ranges::all_of(output.strides,
+                                [](int64_t stride) { return is_up_to(stride, kMostClusterElements); }) &&
             factors_of(sizes, output.strides) == dense_by(sizes, output.strides));
   }
   if (cluster.region)

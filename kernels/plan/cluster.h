@@ -46,7 +46,9 @@ struct Cluster {
   std::vector<Primitive> primitives;
   std::vector<ClusterOutput> outputs;
 
-  [[nodiscard]] int region_tensors() const { return region ? region->layer.tensors() + region->operands() : 0; }
+  [[nodiscard]] int region_tensors() const {
+    return region ? region->layer.tensors() + region->operands() : 0;
+  }
 };
 
 // As for a region.

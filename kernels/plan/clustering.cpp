@@ -9,7 +9,8 @@ namespace fusebench::plan {
 namespace {
 
 bool reduces(const graph::Node& node) {
-  return node.kind == graph::Kind::Reduce || node.kind == graph::Kind::Norm || node.kind == graph::Kind::Softmax;
+  return node.kind == graph::Kind::Reduce || node.kind == graph::Kind::Norm ||
+         node.kind == graph::Kind::Softmax;
 }
 
 // libtorch does the others in one good pass.
@@ -23,7 +24,11 @@ bool is_slow_alone(const graph::Node& node) {
 class Clusterer {
  public:
   Clusterer(const graph::Graph& graph, const Options& options)
-      : graph_(graph), options_(options), lowering_(graph), users_(graph.values.size()), bases_(graph.values.size()) {
+      : graph_(graph),
+        options_(options),
+        lowering_(graph),
+        users_(graph.values.size()),
+        bases_(graph.values.size()) {
     for (size_t value = 0; value < bases_.size(); ++value) bases_[value] = static_cast<graph::ValueId>(value);
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
       const graph::Node& node = graph.nodes[i];
@@ -48,19 +53,25 @@ class Clusterer {
 
   template <class Test>
   [[nodiscard]] bool reads_any(const Step& step, const Test& test) const {
-    return std::ranges::any_of(step.nodes, [&](size_t i) { return std::ranges::any_of(graph_.nodes[i].inputs(), test); });
+    return std::ranges::any_of(step.nodes,
+                               [&](size_t i) { return std::ranges::any_of(graph_.nodes[i].inputs(), test); });
   }
 
   void place(const Step& step) {
     const graph::Node& first = first_of(step);
-    const bool follows = reads_any(step, [&](graph::ValueId value) { return lowering_.made.contains(value); });
+    const bool follows =
+        reads_any(step, [&](graph::ValueId value) { return lowering_.made.contains(value); });
     const bool sees_an_update = reads_any(step, [&](graph::ValueId value) {
-      return std::ranges::any_of(lowering_.updates, [&](const auto& update) { return bases_[update.first] == bases_[value]; });
+      return std::ranges::any_of(lowering_.updates,
+                                 [&](const auto& update) { return bases_[update.first] == bases_[value]; });
     });
-    const bool is_sibling = reduces(first) && !first.inputs().empty() && std::ranges::count(lowering_.inputs, first.inputs()[0]) > 0;
-    if ((follows || is_sibling) && !sees_an_update && first.kind != graph::Kind::Contract && try_to_add(step)) return;
+    const bool is_sibling = reduces(first) && !first.inputs().empty() &&
+                            std::ranges::count(lowering_.inputs, first.inputs()[0]) > 0;
+    if ((follows || is_sibling) && !sees_an_update && first.kind != graph::Kind::Contract && try_to_add(step))
+      return;
     const bool has_begun = lowering_.cluster.region || has_reduction();
-    const bool may_begin = reduces(first) || first.layer.is_convolution() || (first.kind == graph::Kind::Map && !has_begun);
+    const bool may_begin =
+        reduces(first) || first.layer.is_convolution() || (first.kind == graph::Kind::Map && !has_begun);
     const bool writes = first.mutates || (first.is_in_place() && first.kind != graph::Kind::Map);
     if (follows || may_begin || writes || !lowering_.updates.empty()) close();
     if (!members_.empty() || !try_to_add(step)) done_.push_back(step);
@@ -105,15 +116,18 @@ class Clusterer {
           (node.mutates && (!options_.may_update || longer.updates.size() == updates)))
         return false;
     }
-    return std::ranges::none_of(longer.updates, [&](const auto& update) { return longer.made.contains(update.first); });
+    return std::ranges::none_of(longer.updates,
+                                [&](const auto& update) { return longer.made.contains(update.first); });
   }
 
   [[nodiscard]] std::optional<Step> joined() const {
     Step step{.cluster = lowering_.cluster, .inputs = lowering_.inputs};
-    for (const Step& member : members_) step.nodes.insert(step.nodes.end(), member.nodes.begin(), member.nodes.end());
+    for (const Step& member : members_)
+      step.nodes.insert(step.nodes.end(), member.nodes.begin(), member.nodes.end());
     const auto computes = [&](size_t i) { return graph_.nodes[i].kind != graph::Kind::View; };
     const auto is_slow = [&](size_t i) { return is_slow_alone(graph_.nodes[i]); };
-    if (!has_reduction() || (std::ranges::count_if(step.nodes, computes) < 2 && std::ranges::none_of(step.nodes, is_slow)))
+    if (!has_reduction() ||
+        (std::ranges::count_if(step.nodes, computes) < 2 && std::ranges::none_of(step.nodes, is_slow)))
       return {};
     std::set<graph::ValueId> bases;
     const auto give = [&](graph::ValueId id, int primitive) {
@@ -121,7 +135,8 @@ class Clusterer {
       step.outputs.push_back(id);
       step.cluster->outputs.push_back({primitive, dtype_of(value.dtype), value.strides});
       // Two views of one tensor would no longer share their memory.
-      return bases.insert(bases_[id]).second && factors_of(value.sizes, value.strides) == dense_by(value.sizes, value.strides);
+      return bases.insert(bases_[id]).second &&
+             factors_of(value.sizes, value.strides) == dense_by(value.sizes, value.strides);
     };
     for (const auto& [id, primitive] : lowering_.made) {
       const auto is_outside = [&](size_t user) { return std::ranges::count(step.nodes, user) == 0; };
@@ -153,7 +168,8 @@ class Clusterer {
 
 }  // namespace
 
-std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps, const Options& options) {
+std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps,
+                                const Options& options) {
   return Clusterer(graph, options).run(steps);
 }
 

@@ -5,6 +5,7 @@
 
 namespace fusebench::plan {
 
-std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps, const Options& options);
+std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps,
+                                const Options& options);
 
 }  // namespace fusebench::plan

@@ -73,7 +73,8 @@ Choice fastest(const LayerStep& step, const Gpu& gpu) {
        {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm, Engine::Box}) {
     const std::optional<Choice> choice = plan_for(engine, step, gpu);
     const double to_beat = best.us * (best.engine == Engine::Convolution ? kShareToBeatIt : 1);
-    if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < to_beat)) best = *choice;
+    if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < to_beat))
+      best = *choice;
   }
   return best;
 }

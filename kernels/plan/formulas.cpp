@@ -10,7 +10,9 @@ namespace fusebench::plan {
 
 using epilogue::Ref;
 
-bool Formula::reads_buffer(int buffer) const { return std::ranges::count(reads, buffer, &Access::buffer) > 0; }
+bool Formula::reads_buffer(int buffer) const {
+  return std::ranges::count(reads, buffer, &Access::buffer) > 0;
+}
 
 bool Formula::fits_a_kernel() const {
   return reads.size() <= cuda::kMostReads && writes.size() <= cuda::kMostWrites &&
@@ -29,8 +31,9 @@ Ref Formula::add(const epilogue::Term& term) {
     return std::tuple(it.op, it.x, it.p, std::bit_cast<uint64_t>(it.a), std::bit_cast<uint64_t>(it.b));
   };
   const Ref added = expression.add(term);
-  const auto first = static_cast<Ref>(std::ranges::find(expression.steps, identity(expression.steps.back()), identity) -
-                                      expression.steps.begin());
+  const auto first =
+      static_cast<Ref>(std::ranges::find(expression.steps, identity(expression.steps.back()), identity) -
+                       expression.steps.begin());
   if (first < added) expression.steps.pop_back();
   return first;
 }
@@ -43,13 +46,16 @@ std::vector<Ref> Formula::absorb(const Formula& other, const Substitute& substit
   }
   const auto renamed = [&](Ref ref) { return ref < 0 ? inputs.at(-1 - ref) : steps.at(ref); };
   for (const epilogue::Term& term : other.expression.steps)
-    steps.push_back(add({.op = term.op, .x = renamed(term.x), .p = renamed(term.p), .a = term.a, .b = term.b}));
+    steps.push_back(
+        add({.op = term.op, .x = renamed(term.x), .p = renamed(term.p), .a = term.a, .b = term.b}));
   std::vector<Ref> outputs = other.expression.outputs;
   std::ranges::transform(outputs, outputs.begin(), renamed);
   return outputs;
 }
 
-double Formula::instructions() const { return static_cast<double>(reads.size()) + instructions_of(expression); }
+double Formula::instructions() const {
+  return static_cast<double>(reads.size()) + instructions_of(expression);
+}
 
 Access access_to(int buffer, const TensorLayout& tensor, const Sizes& sizes) {
   Sizes strides(sizes.size());

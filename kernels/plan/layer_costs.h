@@ -58,8 +58,7 @@ inline double library_product_us(const LayerStep& step, const LayerBytes& bytes)
   const double outputs = bytes.output / element_bytes(step.products);
   const double moved = bytes.x + bytes.weights + bytes.output;
   if (step.products == Products::Split)
-    return overlapped(outputs * taps * shape.in_channels / kFp32MultiplyAddsPerUs,
-                      moved / kMemoryBytesPerUs);
+    return overlapped(outputs * taps * shape.in_channels / kFp32MultiplyAddsPerUs, moved / kMemoryBytesPerUs);
   const int channels =
       step.is_linear ? shape.in_channels : std::max(shape.in_channels, kLeastConvolutionChannels);
   // cuDNN turns its tensors channels-last, and the result back.

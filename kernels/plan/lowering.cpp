@@ -10,20 +10,24 @@ namespace {
 bool only_reshapes(const graph::Node& node) {
   constexpr std::array<std::string_view, 8> kNames{"view",    "_unsafe_view", "reshape", "flatten",
                                                    "squeeze", "unsqueeze",    "alias",   "detach"};
-  return std::ranges::count(kNames, node.base_name()) > 0 && !node.is_in_place() && node.find("dtype") == nullptr;
+  return std::ranges::count(kNames, node.base_name()) > 0 && !node.is_in_place() &&
+         node.find("dtype") == nullptr;
 }
 
 }  // namespace
 
 bool suits_a_cluster(const graph::Value& value) {
   double span = 1;
-  for (int64_t d = 0; d < value.dim(); ++d) span += static_cast<double>(value.sizes[d] - 1) * static_cast<double>(value.strides[d]);
+  for (int64_t d = 0; d < value.dim(); ++d)
+    span += static_cast<double>(value.sizes[d] - 1) * static_cast<double>(value.strides[d]);
   const at::ScalarType dtype = value.dtype;
   return (dtype == at::kFloat || dtype == at::kHalf || dtype == at::kBFloat16 || dtype == at::kBool) &&
-         value.dim() <= kMostClusterRank && value.elements() > 0 && std::max(span, value.elements()) <= kMostClusterElements;
+         value.dim() <= kMostClusterRank && value.elements() > 0 &&
+         std::max(span, value.elements()) <= kMostClusterElements;
 }
 
-void Lowering::begin_with(const Region& region, const std::vector<graph::ValueId>& tensors, graph::ValueId result) {
+void Lowering::begin_with(const Region& region, const std::vector<graph::ValueId>& tensors,
+                          graph::ValueId result) {
   cluster.region = region;
   inputs = tensors;
   made[result] = append({Primitive::Kind::Layer, graph_->values[result].sizes});
@@ -53,16 +57,20 @@ int Lowering::map(const graph::Node& node) {
   std::vector<int> operands, steps;
   for (const auto [id, trailing_ones] : node.operands) {
     // A comparison would see more bits than the reference's does.
-    if (result.dtype == at::kBool && made.contains(id) && c10::elementSize(graph_->values[id].dtype) == 2) return fail();
+    if (result.dtype == at::kBool && made.contains(id) && c10::elementSize(graph_->values[id].dtype) == 2)
+      return fail();
     operands.push_back(broadcast(value(id), result.sizes, trailing_ones));
   }
-  const auto primitive_of = [&](epilogue::Ref ref) { return ref < 0 ? operands.at(-1 - ref) : steps.at(ref); };
+  const auto primitive_of = [&](epilogue::Ref ref) {
+    return ref < 0 ? operands.at(-1 - ref) : steps.at(ref);
+  };
   for (const epilogue::Term& term : node.map.steps)
     steps.push_back(stage(term.op, primitive_of(term.x), primitive_of(term.p), term.a, term.b));
   const int last = primitive_of(node.map.outputs[0]);
   const at::ScalarType from = graph_->values[node.operands[0].value].dtype;
   if (!steps.empty() || c10::promoteTypes(from, result.dtype) == result.dtype) return last;
-  return append({.kind = Primitive::Kind::Round, .sizes = result.sizes, .x = last, .dtype = dtype_of(result.dtype)});
+  return append(
+      {.kind = Primitive::Kind::Round, .sizes = result.sizes, .x = last, .dtype = dtype_of(result.dtype)});
 }
 
 int Lowering::append(const Primitive& primitive) {
@@ -80,7 +88,8 @@ int Lowering::value(graph::ValueId id) {
   if (id == graph::kNoValue || !suits_a_cluster(graph_->values[id])) return fail();
   if (given_.contains(id)) return given_[id];
   inputs.push_back(id);
-  return given_[id] = append({Primitive::Kind::Tensor, graph_->values[id].sizes, static_cast<int>(inputs.size()) - 1});
+  return given_[id] =
+             append({Primitive::Kind::Tensor, graph_->values[id].sizes, static_cast<int>(inputs.size()) - 1});
 }
 
 int Lowering::stage(epilogue::Op op, int x, int p, double a, double b) {
@@ -106,7 +115,12 @@ int Lowering::broadcast(int x, const Sizes& sizes, int trailing_ones) {
 
 int Lowering::reduced(epilogue::Reducer reducer, int x, const Sizes& window, double epsilon) {
   if (window.size() != sizes_of(x).size()) return fail();
-  return append({.kind = Primitive::Kind::Reduce, .sizes = quotients(sizes_of(x), window), .x = x, .a = epsilon, .reducer = reducer, .window = window});
+  return append({.kind = Primitive::Kind::Reduce,
+                 .sizes = quotients(sizes_of(x), window),
+                 .x = x,
+                 .a = epsilon,
+                 .reducer = reducer,
+                 .window = window});
 }
 
 int Lowering::result(int reduction, int which) {

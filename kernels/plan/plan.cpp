@@ -282,7 +282,8 @@ std::string describe(const Plan& plan, const Graph& graph) {
   for (const Step& step : plan.steps) {
     const Node& last = graph.nodes[step.nodes.back()];
     if (step.region || step.cluster) {
-      lines.push_back(fmt::format("fused {} -> [{}] by {}", step.region ? describe(*step.region) : describe(*step.cluster),
+      lines.push_back(fmt::format("fused {} -> [{}] by {}",
+                                  step.region ? describe(*step.region) : describe(*step.cluster),
                                   fmt::join(graph.values[last.outputs[0]].sizes, ", "), step.engine));
     } else if (last.kind != Kind::View && !last.op.empty() &&
                !(last.outputs.size() == 1 && last.outputs[0] != graph::kNoValue &&

@@ -15,7 +15,8 @@ struct Step {
   std::string reason;  // Why there is neither.
 
   std::vector<graph::ValueId> inputs, outputs;
-  size_t updates = 0;  // So many of the last outputs are copied into the tensors that those values already are.
+  size_t updates =
+      0;  // So many of the last outputs are copied into the tensors that those values already are.
   // A linear layer whose result is reshaped gets x in that shape instead, by this node's sizes.
   std::optional<size_t> reshape;
   std::string engine;  // At the graph's sizes.

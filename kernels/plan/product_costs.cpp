@@ -48,8 +48,10 @@ bool fits(const ProductPlan& plan) {
 
 bool is_sensible(const ProductPlan& plan, int multiprocessors) {
   const ProductTiling& tiling = plan.tiling;
-  const bool is_narrow = plan.channels <= 32 && plan.operand_bytes() == 2 && tiling.feed != Feed::Planes;
-  return tiling.step_bytes == (is_narrow ? 64 : 128) &&
+  // Short steps pay only where long ones would be much padding.
+  const bool is_narrow = plan.channels <= 96 && (plan.channels - 1) % 64 < 32 && plan.operand_bytes() == 2 &&
+                         tiling.feed != Feed::Planes;
+  return (tiling.step_bytes == 64 ? is_narrow : !is_narrow || plan.channels > 32) &&
          (tiling.columns < 2 * plan.shape.out_channels || tiling.columns == 32) &&
          (tiling.rows() < 2 * plan.rows || tiling.rows() == 64) &&
          (tiling.parts == 1 ||
@@ -75,8 +77,9 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
 double epilogue_us(const ProductPlan& plan, int tail_instructions, const ProductCosts& costs) {
   const ProductTiling& tiling = plan.tiling;
   const double pieces = tiling.blocks * tiling.columns / 32.0;
-  const double piece = (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
-                       tail_instructions * (plan.shape.planar_output ? costs.plane_instruction : costs.row_instruction);
+  const double piece =
+      (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
+      tail_instructions * (plan.shape.planar_output ? costs.plane_instruction : costs.row_instruction);
   return pieces * piece * (tiling.takes_turns ? 1 : costs.halves_epilogue_factor) +
          (tiling.parts > 1 ? costs.parts + costs.part_piece * pieces * tiling.parts : 0);
 }

@@ -14,7 +14,10 @@ using Results = std::vector<int>;
 class Reduction {
  public:
   Reduction(Lowering& lowering, const graph::Node& node)
-      : to_(lowering), node_(node), x_(to_.value(tensor(node.arguments.at(0).name))), sizes_(to_.sizes_of(x_)) {}
+      : to_(lowering),
+        node_(node),
+        x_(to_.value(tensor(node.arguments.at(0).name))),
+        sizes_(to_.sizes_of(x_)) {}
 
   Results over_dimensions(Reducer reducer, bool averages = false) {
     if (node_.find("other") != nullptr) return {to_.fail()};
@@ -25,17 +28,20 @@ class Reduction {
     const Sizes kernel = numbers("kernel_size", rank);
     const Sizes stride = numbers("stride", rank);
     const Sizes dilation = numbers("dilation", rank);
-    const bool tiles = kernel.size() == rank && rank <= sizes_.size() && (stride.empty() || stride == kernel) &&
-                       numbers("padding", rank) == Sizes(rank, 0) && (dilation.empty() || dilation == Sizes(rank, 1));
+    const bool tiles = kernel.size() == rank && rank <= sizes_.size() &&
+                       (stride.empty() || stride == kernel) && numbers("padding", rank) == Sizes(rank, 0) &&
+                       (dilation.empty() || dilation == Sizes(rank, 1));
     if (!tiles || !constant("divisor_override").isNone()) return {to_.fail()};
     Sizes window = kernel;
     window.insert(window.begin(), sizes_.size() - rank, 1);
-    return quotients(sizes_, window) == output().sizes ? plain(reducer, window, reducer == Reducer::Sum) : Results{to_.fail()};
+    return quotients(sizes_, window) == output().sizes ? plain(reducer, window, reducer == Reducer::Sum)
+                                                       : Results{to_.fail()};
   }
 
   Results adaptive_pool(Reducer reducer) {
     const Sizes& out = output().sizes;
-    if (!std::ranges::equal(sizes_, out, [](int64_t from, int64_t to) { return to > 0 && from % to == 0; })) return {to_.fail()};
+    if (!std::ranges::equal(sizes_, out, [](int64_t from, int64_t to) { return to > 0 && from % to == 0; }))
+      return {to_.fail()};
     return plain(reducer, quotients(sizes_, out), reducer == Reducer::Sum);
   }
 
@@ -43,7 +49,8 @@ class Reduction {
   Results variance(bool takes_root) {
     const Sizes window = window_of_dimensions();
     const auto count = static_cast<double>(count_of(window));
-    const double correction = node_.find("unbiased") != nullptr ? number("unbiased", 1) : number("correction", 1);
+    const double correction =
+        node_.find("unbiased") != nullptr ? number("unbiased", 1) : number("correction", 1);
     if (count <= correction) return {to_.fail()};
     const int moments = to_.reduced(Reducer::Moments, x_, window);
     const int variance = to_.stage(Op::Multiply, to_.result(moments, 1), count / (count - correction));
@@ -54,7 +61,8 @@ class Reduction {
     const int sums = to_.reduced(Reducer::Exponentials, x_, window_of_dimensions());
     const auto result = [&](int which) { return to_.repeated(to_.result(sums, which), sizes_); };
     const int shifted = to_.stage(Op::Minimum, to_.stage(Op::Difference, x_, result(0)), 0.0);
-    if (!takes_logarithm) return {to_.stage(Op::MultiplyParameter, to_.stage(Op::Exp, shifted, shifted), result(2))};
+    if (!takes_logarithm)
+      return {to_.stage(Op::MultiplyParameter, to_.stage(Op::Exp, shifted, shifted), result(2))};
     // The last term is there for its NaN.
     return {to_.stage(Op::AddParameter, to_.stage(Op::AddParameter, shifted, result(1), -1), result(2), 0)};
   }
@@ -78,7 +86,8 @@ class Reduction {
   }
 
   Results instance_norm() {
-    if (sizes_.size() < 2 || number("use_input_stats") == 0 || has_tensor("running_mean")) return {to_.fail()};
+    if (sizes_.size() < 2 || number("use_input_stats") == 0 || has_tensor("running_mean"))
+      return {to_.fail()};
     return normalised_by_channel(1, 1);
   }
 
@@ -89,10 +98,14 @@ class Reduction {
     if (!has_tensor("running_mean") && !has_tensor("running_var")) return results;
     const auto count = static_cast<double>(count_of(sizes_)) / static_cast<double>(sizes_[1]);
     if (count < 2 || gives_them == node_.mutates) return {to_.fail()};
-    const double momentum = number(node_.find("momentum") != nullptr ? "momentum" : "exponential_average_factor");
-    for (const auto& [name, which, factor] : {std::tuple{"running_mean", 0, 1.0}, {"running_var", 1, count / (count - 1)}}) {
+    const double momentum =
+        number(node_.find("momentum") != nullptr ? "momentum" : "exponential_average_factor");
+    for (const auto& [name, which, factor] :
+         {std::tuple{"running_mean", 0, 1.0}, {"running_var", 1, count / (count - 1)}}) {
       const int old = to_.stage(Op::Multiply, to_.value(tensor(name)), 1 - momentum);
-      const int now = to_.stage(Op::AddParameter, old, to_.reshaped(to_.result(moments_, which), to_.sizes_of(old)), momentum * factor);
+      const int now =
+          to_.stage(Op::AddParameter, old, to_.reshaped(to_.result(moments_, which), to_.sizes_of(old)),
+                    momentum * factor);
       if (gives_them) results.push_back(now);
       if (!gives_them) to_.updates[tensor(name)] = now;
     }
@@ -100,7 +113,8 @@ class Reduction {
   }
 
  private:
-  Reduction(const Reduction& other, int x) : to_(other.to_), node_(other.node_), x_(x), sizes_(other.sizes_) {}
+  Reduction(const Reduction& other, int x)
+      : to_(other.to_), node_(other.node_), x_(x), sizes_(other.sizes_) {}
 
   [[nodiscard]] const graph::Value& output() const { return to_.graph().values[node_.outputs[0]]; }
 
@@ -124,7 +138,8 @@ class Reduction {
   Sizes numbers(std::string_view name, size_t count = 1) {
     const c10::IValue value = constant(name);
     if (!value.isNone() && !value.isInt() && !value.isIntList()) to_.fail();
-    const Sizes all = value.isInt() ? Sizes{value.toInt()} : (value.isIntList() ? value.toIntVector() : Sizes{});
+    const Sizes all =
+        value.isInt() ? Sizes{value.toInt()} : (value.isIntList() ? value.toIntVector() : Sizes{});
     return all.size() == 1 ? Sizes(count, all[0]) : all;
   }
 
@@ -141,7 +156,8 @@ class Reduction {
 
   Sizes window_of_last_dimensions() {
     Sizes window = sizes_;
-    std::fill(window.begin(), window.end() - std::min(std::ssize(numbers("normalized_shape")), std::ssize(window)), 1);
+    std::fill(window.begin(),
+              window.end() - std::min(std::ssize(numbers("normalized_shape")), std::ssize(window)), 1);
     return window;
   }
 
@@ -150,22 +166,28 @@ class Reduction {
     if (count == 1) return {x_};
     const int reduction = to_.reduced(reducer, x_, window);
     const int first = to_.result(reduction, 0);
-    if (reducer == Reducer::Exponentials) return {to_.stage(Op::AddParameter, first, to_.result(reduction, 1), 1)};
+    if (reducer == Reducer::Exponentials)
+      return {to_.stage(Op::AddParameter, first, to_.result(reduction, 1), 1)};
     return {averages ? to_.stage(Op::Multiply, first, 1 / static_cast<double>(count)) : first};
   }
 
   int with_parameters(int y, int trailing_ones) {
-    const auto parameter = [&](const char* name) { return to_.broadcast(to_.value(tensor(name)), sizes_, trailing_ones); };
+    const auto parameter = [&](const char* name) {
+      return to_.broadcast(to_.value(tensor(name)), sizes_, trailing_ones);
+    };
     if (has_tensor("weight")) y = to_.stage(Op::MultiplyParameter, y, parameter("weight"));
     return has_tensor("bias") ? to_.stage(Op::AddParameter, y, parameter("bias"), 1) : y;
   }
 
   // With the mean and the reciprocal of the deviation.
   Results normalised(const Sizes& window, int trailing_ones) {
-    moments_ = to_.reduced(Reducer::Moments, x_, window, number(node_.find("eps") != nullptr ? "eps" : "epsilon"));
+    moments_ =
+        to_.reduced(Reducer::Moments, x_, window, number(node_.find("eps") != nullptr ? "eps" : "epsilon"));
     const int mean = to_.result(moments_, 0), scale = to_.result(moments_, 2);
     const int centred = to_.stage(Op::Difference, x_, to_.repeated(mean, sizes_));
-    return {with_parameters(to_.stage(Op::MultiplyParameter, centred, to_.repeated(scale, sizes_)), trailing_ones), mean, scale};
+    return {with_parameters(to_.stage(Op::MultiplyParameter, centred, to_.repeated(scale, sizes_)),
+                            trailing_ones),
+            mean, scale};
   }
 
   Results normalised_by_channel(int64_t images, int64_t channels) {
@@ -186,7 +208,8 @@ using ReductionReading = std::function<Results(Reduction&)>;
 std::map<std::string, ReductionReading, std::less<>> reduction_readings() {
   std::map<std::string, ReductionReading, std::less<>> all;
   const auto add = [&](std::initializer_list<std::string> names, auto method, auto... arguments) {
-    for (const std::string& name : names) all[name] = [=](Reduction& call) { return (call.*method)(arguments...); };
+    for (const std::string& name : names)
+      all[name] = [=](Reduction& call) { return (call.*method)(arguments...); };
   };
   add({"sum"}, &Reduction::over_dimensions, Reducer::Sum, false);
   add({"mean"}, &Reduction::over_dimensions, Reducer::Sum, true);
@@ -208,7 +231,8 @@ std::map<std::string, ReductionReading, std::less<>> reduction_readings() {
   add({"rms_norm", "_fused_rms_norm"}, &Reduction::rms_norm);
   add({"group_norm", "native_group_norm"}, &Reduction::group_norm);
   add({"instance_norm"}, &Reduction::instance_norm);
-  add({"batch_norm", "native_batch_norm", "cudnn_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_functional"},
+  add({"batch_norm", "native_batch_norm", "cudnn_batch_norm", "_native_batch_norm_legit",
+       "_native_batch_norm_legit_functional"},
       &Reduction::batch_norm);
   return all;
 }
@@ -218,8 +242,8 @@ std::map<std::string, ReductionReading, std::less<>> reduction_readings() {
 std::vector<int> read_reduction(Lowering& lowering, const graph::Node& node) {
   static const auto readings = reduction_readings();
   const auto found = readings.find(node.base_name());
-  if (found == readings.end() || node.find("out") != nullptr || node.inputs().empty() || node.outputs.empty() ||
-      node.outputs[0] == graph::kNoValue)
+  if (found == readings.end() || node.find("out") != nullptr || node.inputs().empty() ||
+      node.outputs.empty() || node.outputs[0] == graph::kNoValue)
     return {lowering.fail()};
   // A narrower type than the input's would round before the reduction.
   const at::ScalarType from = lowering.graph().values[node.inputs()[0]].dtype;

@@ -35,8 +35,8 @@ struct LayerSetting {
   std::vector<TensorLayout> operands;  // of its tail, with their trailing dimensions
 };
 
-// Each way to run it, the fastest first. The region's result may be stored and swept, stored by a sink that also
-// does the first sweep, or never stored but computed for each sweep.
+// Each way to run it, the fastest first. The region's result may be stored and swept, stored by a sink that
+// also does the first sweep, or never stored but computed for each sweep.
 std::vector<Schedule> schedules_of(const Cluster& cluster, const std::vector<TensorLayout>& tensors,
                                    const std::optional<LayerSetting>& layer, const Gpu& gpu);
 

@@ -37,7 +37,8 @@ std::optional<cuda::BoundTensor> bound_tensor(const Access& access, const Sizes&
 
 std::optional<cuda::BoundFormula> bound_formula(const Formula& formula, const Sizes& sizes, bool may_group) {
   cuda::BoundFormula bound{formula.expression};
-  for (const auto& [accesses, tensors] : {std::pair{&formula.reads, &bound.reads}, {&formula.writes, &bound.writes}}) {
+  for (const auto& [accesses, tensors] :
+       {std::pair{&formula.reads, &bound.reads}, {&formula.writes, &bound.writes}}) {
     for (const Access& access : *accesses) {
       const auto tensor = bound_tensor(access, sizes, may_group);
       if (!tensor) return {};
@@ -53,14 +54,17 @@ std::optional<Formula> composed(Formula first, Formula second, const Access& res
   const int given = second.expression.inputs - static_cast<int>(second.reads.size());
   second.reads.insert(second.reads.begin(), given, result);
   const Ref value = first.expression.outputs[0];
-  first.expression.outputs = first.absorb(second, [&](const Access& read) { return read == result ? std::optional(value) : std::nullopt; });
+  first.expression.outputs = first.absorb(
+      second, [&](const Access& read) { return read == result ? std::optional(value) : std::nullopt; });
   first.writes = second.writes;
-  return first.expression.outputs.size() > 1 || first.reads_buffer(result.buffer) ? std::nullopt : std::optional(first);
+  return first.expression.outputs.size() > 1 || first.reads_buffer(result.buffer) ? std::nullopt
+                                                                                  : std::optional(first);
 }
 
 // Along the layer's five dimensions.
 std::optional<Sizes> window_of(const Sweep& sweep, const LayerTail& layer, const Sizes& sizes) {
-  if (sweep.sizes == layer.sizes && sweep.sizes.size() >= 2 && sweep.sizes[0] == sizes[0] && sweep.sizes[1] == sizes[1]) {
+  if (sweep.sizes == layer.sizes && sweep.sizes.size() >= 2 && sweep.sizes[0] == sizes[0] &&
+      sweep.sizes[1] == sizes[1]) {
     Sizes window = sweep.window;
     window.insert(window.begin() + 2, sizes.size() - window.size(), 1);
     if (count_of(quotients(sizes, window)) == count_of(sweep.kept_sizes())) return window;
@@ -89,10 +93,12 @@ struct Partials {
 };
 
 // Gives the sink as much of each window as a tile holds.
-std::optional<Partials> share_windows(const sm90::BoxPlan& plan, const Sizes& sizes, const Sizes& window, sm90::BoxSink& sink) {
+std::optional<Partials> share_windows(const sm90::BoxPlan& plan, const Sizes& sizes, const Sizes& window,
+                                      sm90::BoxSink& sink) {
   Partials rest{sizes, window};
   if (window[1] == sizes[1] && count_of(window) == window[1]) {
-    rest.sizes[1] = rest.window[1] = ceil_div(sizes[1], std::min(plan.tiling.columns, sm90::kMostSliceColumns));
+    rest.sizes[1] = rest.window[1] =
+        ceil_div(sizes[1], std::min(plan.tiling.columns, sm90::kMostSliceColumns));
     return rest;
   }
   for (size_t a = 0; a < 3; ++a) {
@@ -115,14 +121,16 @@ std::optional<Partials> share_windows(const sm90::BoxPlan& plan, const Sizes& si
 bool plan_outlet(const Sweep& sweep, const Partials& partials, int state_buffer, PlannedSink& planned) {
   cuda::BoundOutlet& outlet = planned.sink.outlet;
   outlet = {.reducer = sweep.reducer, .epsilon = sweep.epsilon};
-  if (const auto after = bound_formula(sweep.after, partials.sizes, false); after && count_of(partials.window) == 1) {
+  if (const auto after = bound_formula(sweep.after, partials.sizes, false);
+      after && count_of(partials.window) == 1) {
     outlet.after = *after;
     return true;
   }
   // Neighbouring threads have neighbouring channels where a window is all that a tile has of one.
   const auto& [z, y, x] = planned.sink.is_whole;
   const bool is_by_channel = (z || partials.sizes[2] == 1) && (y || partials.sizes[3] == 1) && x;
-  const Access states{state_buffer, epilogue::Dtype::Float32, dense_by(partials.sizes, {4, is_by_channel ? 0 : 3, 3, 2, 1})};
+  const Access states{state_buffer, epilogue::Dtype::Float32,
+                      dense_by(partials.sizes, {4, is_by_channel ? 0 : 3, 3, 2, 1})};
   outlet.states = bound_tensor(states, partials.sizes, false);
   planned.finish = finishing(sweep, states, partials.sizes, partials.window);
   planned.state_bytes = count_of(partials.sizes) * state_bytes(sweep.reducer);
@@ -131,39 +139,45 @@ bool plan_outlet(const Sweep& sweep, const Partials& partials, int state_buffer,
 
 }  // namespace
 
-LayerTail layer_tail(const epilogue::Expression& tail, const std::vector<TensorLayout>& operands, int first_operand,
-                     const TensorLayout& result, int result_buffer) {
+LayerTail layer_tail(const epilogue::Expression& tail, const std::vector<TensorLayout>& operands,
+                     int first_operand, const TensorLayout& result, int result_buffer) {
   LayerTail layer{result.sizes, access_to(result_buffer, result, result.sizes), {.expression = tail}};
-  for (const TensorLayout& operand : operands) layer.tail.reads.push_back(access_to(first_operand++, operand, result.sizes));
+  for (const TensorLayout& operand : operands)
+    layer.tail.reads.push_back(access_to(first_operand++, operand, result.sizes));
   return layer;
 }
 
-std::optional<PlannedSink> plan_sink(const sm90::BoxPlan& plan, const LayerTail& layer, bool stores, const Sweep* sweep,
-                                     int state_buffer) {
+std::optional<PlannedSink> plan_sink(const sm90::BoxPlan& plan, const LayerTail& layer, bool stores,
+                                     const Sweep* sweep, int state_buffer) {
   constexpr std::array kReducerInstructions{0.0, 1.0, 1.0, 1.0, 6.0, 5.0};
   const auto& [z, y, x] = plan.shape.axes;
   const Sizes sizes{plan.shape.batch, plan.shape.out_channels, z.out, y.out, x.out};
-  if (sweep != nullptr && (count_of(sweep->sizes) != count_of(sizes) || sweep->after.reads_buffer(layer.result.buffer) ||
-                           (sweep->reduces() ? sweep->again.exists() : stores)))
+  if (sweep != nullptr &&
+      (count_of(sweep->sizes) != count_of(sizes) || sweep->after.reads_buffer(layer.result.buffer) ||
+       (sweep->reduces() ? sweep->again.exists() : stores)))
     return {};
   std::optional<Formula> stored = Formula{}, before = Formula{};
   if (stores) stored = layer.tail, stored->writes = {layer.result};
   if (sweep != nullptr && !sweep->reduces()) stored = composed(layer.tail, sweep->again, layer.result);
   if (sweep != nullptr && sweep->reduces())
-    before = composed(stores ? Formula{{.inputs = 1, .outputs = {input_ref(0)}}} : layer.tail, sweep->before, layer.result);
+    before = composed(stores ? Formula{{.inputs = 1, .outputs = {input_ref(0)}}} : layer.tail, sweep->before,
+                      layer.result);
   if (!stored || !before || stored->reads.size() + before->reads.size() > cuda::kMostReads ||
       (stored->exists() && stored->writes[0].dtype == epilogue::Dtype::Bool))
     return {};
-  const auto bound_stored = bound_formula(*stored, sizes, true), bound_before = bound_formula(*before, sizes, true);
+  const auto bound_stored = bound_formula(*stored, sizes, true),
+             bound_before = bound_formula(*before, sizes, true);
   if (!bound_stored || !bound_before) return {};
-  PlannedSink planned{.sink = {*bound_stored, *bound_before}, .instructions = stored->instructions() + before->instructions()};
+  PlannedSink planned{.sink = {*bound_stored, *bound_before},
+                      .instructions = stored->instructions() + before->instructions()};
   if (stored->exists()) planned.sink.stores = stores_for(plan, bound_stored->writes[0]);
   if (!before->exists()) return planned;
   planned.instructions += kReducerInstructions.at(static_cast<size_t>(sweep->reducer));
   const auto window = window_of(*sweep, layer, sizes);
   const auto partials = window ? share_windows(plan, sizes, *window, planned.sink) : std::nullopt;
   if (planned.sink.window == std::array{1, 1, 1}) planned.sink.stores = sm90::Stores::ByPosition;
-  return partials && plan_outlet(*sweep, *partials, state_buffer, planned) ? std::optional(planned) : std::nullopt;
+  return partials && plan_outlet(*sweep, *partials, state_buffer, planned) ? std::optional(planned)
+                                                                           : std::nullopt;
 }
 
 }  // namespace fusebench::plan

@@ -13,8 +13,8 @@ struct LayerTail {
 };
 
 // The operands' buffers are numbered from `first_operand`.
-LayerTail layer_tail(const epilogue::Expression& tail, const std::vector<TensorLayout>& operands, int first_operand,
-                     const TensorLayout& result, int result_buffer);
+LayerTail layer_tail(const epilogue::Expression& tail, const std::vector<TensorLayout>& operands,
+                     int first_operand, const TensorLayout& result, int result_buffer);
 
 struct PlannedSink {
   cuda::sm90::BoxSink sink;

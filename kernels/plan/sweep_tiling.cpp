@@ -15,7 +15,9 @@ struct Dimension {
   Sizes strides;  // of each tensor
 };
 
-int64_t power_of_two_from(int64_t count) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))); }
+int64_t power_of_two_from(int64_t count) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
+}
 
 class Tiler {
  public:
@@ -51,7 +53,8 @@ class Tiler {
     bool fits = true;
     const auto add = [&](const std::vector<Access>& accesses, bool is_kept) {
       for (const Access& access : accesses) {
-        const auto factors = is_kept ? repeated(access.factors, kept, used) : cropped(access.factors, sweep_.sizes, used);
+        const auto factors =
+            is_kept ? repeated(access.factors, kept, used) : cropped(access.factors, sweep_.sizes, used);
         fits = fits && factors;
         all.push_back(factors.value_or(Factors{}));
         tensors_.push_back(access);
@@ -73,7 +76,8 @@ class Tiler {
       const Sizes strides = strides_of(factors, *sizes).value();
       for (size_t d = 0; d < strides.size(); ++d) dimensions_[d].strides.push_back(strides[d]);
     }
-    for (Dimension& dimension : dimensions_) dimension.is_loop = dimension.strides.back() == 0, dimension.strides.pop_back();
+    for (Dimension& dimension : dimensions_)
+      dimension.is_loop = dimension.strides.back() == 0, dimension.strides.pop_back();
     return true;
   }
 
@@ -86,9 +90,9 @@ class Tiler {
     for (size_t d = dimensions_.size(); d-- > 1;) {
       const Dimension& outer = dimensions_[d - 1];
       Dimension& inner = dimensions_[d];
-      if (outer.is_loop == inner.is_loop && std::ranges::equal(outer.strides, inner.strides, [&](int64_t far, int64_t near) {
-            return far == near * inner.size;
-          })) {
+      if (outer.is_loop == inner.is_loop &&
+          std::ranges::equal(outer.strides, inner.strides,
+                             [&](int64_t far, int64_t near) { return far == near * inner.size; })) {
         inner.size *= outer.size;
         dimensions_.erase(dimensions_.begin() + static_cast<int64_t>(d) - 1);
       }
@@ -98,16 +102,18 @@ class Tiler {
     int64_t length = 1;
     for (size_t d = dimensions_.size(); !sweep_.reduces() && length < kLeastPlainRow && d-- > 0;)
       dimensions_[d].is_loop = true, length *= dimensions_[d].size;
-    if (dimensions_.empty() || !dimensions_.back().is_loop) dimensions_.push_back({1, true, Sizes(tensors_.size())});
+    if (dimensions_.empty() || !dimensions_.back().is_loop)
+      dimensions_.push_back({1, true, Sizes(tensors_.size())});
   }
 
   [[nodiscard]] bool takes_vectors(size_t tensor, int vector) const {
     const int64_t stride = dimensions_.back().strides[tensor];
     const auto buffer = static_cast<size_t>(tensors_[tensor].buffer);
     const bool is_aligned = buffer >= target_.is_unaligned.size() || !target_.is_unaligned[buffer];
-    return stride == 0 || (stride == 1 && is_aligned &&
-                           std::all_of(dimensions_.begin(), dimensions_.end() - 1,
-                                       [&](const Dimension& outer) { return outer.strides[tensor] % vector == 0; }));
+    return stride == 0 ||
+           (stride == 1 && is_aligned &&
+            std::all_of(dimensions_.begin(), dimensions_.end() - 1,
+                        [&](const Dimension& outer) { return outer.strides[tensor] % vector == 0; }));
   }
 
   void choose_vector() {
@@ -117,11 +123,13 @@ class Tiler {
       if (inner.strides[i] != 0) vector = std::min(vector, 16 / bytes_of(tensors_[i].dtype));
       while (vector > 1 && (inner.size % vector != 0 || !takes_vectors(i, vector))) vector /= 2;
     }
-    const bool has_nearer_rows = std::any_of(dimensions_.begin(), dimensions_.end() - 1, [&](const Dimension& outer) {
-      return outer.strides[main_] > 0 && outer.strides[main_] < inner.strides[main_];
-    });
+    const bool has_nearer_rows =
+        std::any_of(dimensions_.begin(), dimensions_.end() - 1, [&](const Dimension& outer) {
+          return outer.strides[main_] > 0 && outer.strides[main_] < inner.strides[main_];
+        });
     constexpr int64_t kLeastInnerRun = 8;
-    tiling().team_is_inner = !sweep_.reduces() || dimensions_.front().is_loop || (!has_nearer_rows && inner.size >= kLeastInnerRun);
+    tiling().team_is_inner = !sweep_.reduces() || dimensions_.front().is_loop ||
+                             (!has_nearer_rows && inner.size >= kLeastInnerRun);
     tiling().vector = vector;
     inner.size /= vector;
     for (int64_t& stride : inner.strides) stride *= vector;
@@ -130,7 +138,8 @@ class Tiler {
   void choose_team(int64_t rows, int64_t length) {
     const int vector = tiling().vector;
     // A thread's values in flight, of each tensor.
-    const auto full_tensors = std::ranges::count_if(dimensions_.back().strides, [](int64_t stride) { return stride != 0; });
+    const auto full_tensors =
+        std::ranges::count_if(dimensions_.back().strides, [](int64_t stride) { return stride != 0; });
     const int batch = sweep_.reads_states ? 4 : (vector > 1 && full_tensors <= 3 ? 16 : 8);
     const int64_t unroll = std::max(1, batch / vector);
     int64_t team = power_of_two_from(ceil_div(length, unroll));
@@ -139,12 +148,13 @@ class Tiler {
       const int64_t sector = kSectorBytes / (vector * bytes_of(tensors_[main_].dtype));
       team = std::max(team, std::min(sector, power_of_two_from(length)));
     } else {
-      // Only as many as leave a warp whole lines, and as fill the GPU. For a second reading more do, since the
-      // caches then have fewer rows to hold.
+      // Only as many as leave a warp whole lines, and as fill the GPU. For a second reading more do, since
+      // the caches then have fewer rows to hold.
       constexpr int64_t kThreadsOfAMultiprocessor = 1024;
       const int64_t neighbours = std::min<int64_t>(sweep_.reads_states ? 8 : 32, power_of_two_from(rows));
       const int64_t filling = ceil_div(kThreadsOfAMultiprocessor * target_.multiprocessors, rows);
-      team = std::min({team, kSweepThreads / neighbours, sweep_.again.exists() ? team : power_of_two_from(filling)});
+      team = std::min(
+          {team, kSweepThreads / neighbours, sweep_.again.exists() ? team : power_of_two_from(filling)});
     }
     tiling().team = static_cast<int>(std::min<int64_t>(team, kSweepThreads));
     tiling().unroll = static_cast<int>(std::min(unroll, ceil_div(length, tiling().team)));
@@ -152,12 +162,13 @@ class Tiler {
   }
 
   void choose_parts(int64_t rows, int64_t length) {
-    constexpr int64_t kWantedBlocks = 8;  // of a multiprocessor
+    constexpr int64_t kWantedBlocks = 8;                      // of a multiprocessor
     constexpr int64_t kLeastBatches = 4, kMostBatches = 256;  // of a thread
     const int64_t batch = int64_t{tiling().team} * tiling().unroll;
     const int64_t batches = ceil_div(length, batch);
     const int64_t blocks = ceil_div(rows, kSweepThreads / tiling().team);
-    const int64_t filling = std::min(kWantedBlocks * target_.multiprocessors / blocks, batches / kLeastBatches);
+    const int64_t filling =
+        std::min(kWantedBlocks * target_.multiprocessors / blocks, batches / kLeastBatches);
     // Two parts would not repay a second kernel.
     int64_t parts = std::max(filling > 2 ? filling : 1, ceil_div(batches, kMostBatches));
     if (!sweep_.reduces()) parts = batches;
@@ -174,7 +185,8 @@ class Tiler {
       std::vector<cuda::BoundTensor> bound;
       for (; bound.size() < count; ++next) {
         bound.push_back({tensors_[next].buffer, tensors_[next].dtype});
-        for (size_t d = 0; d < dimensions_.size(); ++d) bound.back().strides.at(d) = static_cast<int>(dimensions_[d].strides[next]);
+        for (size_t d = 0; d < dimensions_.size(); ++d)
+          bound.back().strides.at(d) = static_cast<int>(dimensions_[d].strides[next]);
       }
       return bound;
     };
@@ -187,7 +199,8 @@ class Tiler {
     if (states_ == nullptr) {
       launch_.outlet.after = formula(sweep_.after);
     } else {
-      launch_.outlet.states.emplace(take(1)[0]).strides.at(tiling().row_dimensions) = static_cast<int>(states_->part_stride);
+      launch_.outlet.states.emplace(take(1)[0]).strides.at(tiling().row_dimensions) =
+          static_cast<int>(states_->part_stride);
     }
   }
 
@@ -202,7 +215,8 @@ class Tiler {
 
 }  // namespace
 
-std::optional<cuda::SweepLaunch> tile_sweep(const Sweep& sweep, const SweepTarget& target, const PartStates* states) {
+std::optional<cuda::SweepLaunch> tile_sweep(const Sweep& sweep, const SweepTarget& target,
+                                            const PartStates* states) {
   return Tiler(sweep, target, states).run();
 }
 
@@ -217,7 +231,8 @@ Sweep finishing(const Sweep& whole, const Access& states, const Sizes& sizes, co
 }
 
 const Access& main_read(const Formula& formula) {
-  return *std::ranges::max_element(formula.reads, {}, [](const Access& access) { return count_of_distinct(access.factors); });
+  return *std::ranges::max_element(formula.reads, {},
+                                   [](const Access& access) { return count_of_distinct(access.factors); });
 }
 
 }  // namespace fusebench::plan

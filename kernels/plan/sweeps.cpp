@@ -33,15 +33,20 @@ bool is_computable(const Lazy& lazy) {
 // Whether a block has whole rows, and the caches still hold them when it has reduced them.
 bool keeps_its_rows(const cuda::SweepLaunch& launch) {
   constexpr int64_t kMostValuesOfABlock = 1 << 15;
-  return launch.geometry.parts.value == 1 &&
-         int64_t{launch.geometry.length} * launch.tiling.vector * (cuda::kSweepThreads / launch.tiling.team) <= kMostValuesOfABlock;
+  return launch.geometry.parts.value == 1 && int64_t{launch.geometry.length} * launch.tiling.vector *
+                                                     (cuda::kSweepThreads / launch.tiling.team) <=
+                                                 kMostValuesOfABlock;
 }
 
 class SweepBuilder {
  public:
-  SweepBuilder(const Cluster& cluster, const std::vector<TensorLayout>& tensors, Access layer, const SweepTarget& target,
-               bool for_sinks)
-      : cluster_(cluster), tensors_(tensors), layer_(std::move(layer)), target_(target), for_sinks_(for_sinks) {
+  SweepBuilder(const Cluster& cluster, const std::vector<TensorLayout>& tensors, Access layer,
+               const SweepTarget& target, bool for_sinks)
+      : cluster_(cluster),
+        tensors_(tensors),
+        layer_(std::move(layer)),
+        target_(target),
+        for_sinks_(for_sinks) {
     buffers_ = {static_cast<int>(tensors.size()), layer_.buffer, std::vector<int64_t>(layer_.buffer + 1)};
   }
 
@@ -86,7 +91,8 @@ class SweepBuilder {
     Formula& formula = result.formula;
     if (it.kind == Primitive::Kind::Stage) {
       const Ref p = formula.absorb(values_[it.p].formula)[0];
-      formula.expression.outputs = {formula.add({.op = it.op, .x = formula.expression.outputs[0], .p = p, .a = it.a, .b = it.b})};
+      formula.expression.outputs = {
+          formula.add({.op = it.op, .x = formula.expression.outputs[0], .p = p, .a = it.a, .b = it.b})};
     } else if (it.kind == Primitive::Kind::Repeat) {
       for (Access& access : formula.reads) {
         const std::optional<Factors> factors = repeated(access.factors, x.sizes, it.sizes);
@@ -111,7 +117,8 @@ class SweepBuilder {
     for (int i = 0; i < kReducerResults; ++i) buffers_.add(4 * count_of(it.sizes));
     const auto lay_out = [&] {
       Sizes ranks;
-      for (const Factors& part : cut(main_read(sweep.before).factors, sweep.sizes).value_or(std::vector<Factors>(it.sizes.size())))
+      for (const Factors& part :
+           cut(main_read(sweep.before).factors, sweep.sizes).value_or(std::vector<Factors>(it.sizes.size())))
         ranks.push_back(part.empty() ? 0 : part.back().stride);
       result.factors = dense_by(it.sizes, ranks);
     };
@@ -126,7 +133,8 @@ class SweepBuilder {
   // With room for keep_results().
   [[nodiscard]] std::optional<cuda::SweepLaunch> tile_with_results(Sweep sweep, const Access& result) const {
     if (sweep.reduces()) sweep.after.writes.insert(sweep.after.writes.end(), kReducerResults, result);
-    return sweep.after.fits_a_kernel() && sweep.again.fits_a_kernel() ? tile_sweep(sweep, target_) : std::nullopt;
+    return sweep.after.fits_a_kernel() && sweep.again.fits_a_kernel() ? tile_sweep(sweep, target_)
+                                                                      : std::nullopt;
   }
 
   void write(const Lazy& value, const Access& destination) {
@@ -156,17 +164,20 @@ class SweepBuilder {
     const bool is_whole = count_of(kept) * count_of(sweep.window) == count_of(sweep.sizes);
     if (!is_kept && !(is_whole && count_of(value.sizes) == count_of(sweep.sizes))) return false;
     const auto reads_layer = [&](const Formula& formula) { return formula.reads_buffer(layer_.buffer); };
-    if (for_sinks_ && (reads_layer(value.formula) || (!is_kept && (reads_layer(sweep.before) || reads_layer(sweep.again)))))
+    if (for_sinks_ &&
+        (reads_layer(value.formula) || (!is_kept && (reads_layer(sweep.before) || reads_layer(sweep.again)))))
       return false;
 
     const Access result = sweep.reduces() ? first_results_.at(index) : Access{.buffer = -kReducerResults};
-    const auto in_place = is_kept || !sweep.reduces() ? result.factors : repeated(result.factors, kept, sweep.sizes);
+    const auto in_place =
+        is_kept || !sweep.reduces() ? result.factors : repeated(result.factors, kept, sweep.sizes);
     bool saves = false, must_wait = false;
     Formula& formula = is_kept ? sweep.after : sweep.again;
     const auto substitute = [&](const Access& read) -> std::optional<Ref> {
       const int which = read.buffer - result.buffer;
       const bool is_result = which >= 0 && which < kReducerResults && read.factors == in_place;
-      saves = saves || is_result || std::ranges::count(sweep.before.reads, read) + std::ranges::count(formula.reads, read) > 0;
+      saves = saves || is_result ||
+              std::ranges::count(sweep.before.reads, read) + std::ranges::count(formula.reads, read) > 0;
       must_wait = must_wait || (!is_result && is_made_by(index, read));
       return is_result ? std::optional(epilogue::input_ref(which)) : std::nullopt;
     };

@@ -37,7 +37,8 @@ class EachBuiltin : public OnDevice<size_t> {
 // The blocks share their kernels, and are too many to take in every precision each time.
 TEST_P(EachBuiltin, IsRightAtRagged) {
   if (!is_block(model)) return expect_right_at("ragged");
-  const Subject subject{model, candidate, make_problem(model, "ragged"), device(), default_precision(model, device().type())};
+  const Subject subject{model, candidate, make_problem(model, "ragged"), device(),
+                        default_precision(model, device().type())};
   EXPECT_EQ(describe(verdict_on(subject, {}, /*timed_pairs=*/2).findings), "");
 }
 

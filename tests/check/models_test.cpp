@@ -62,10 +62,12 @@ TEST(Blocks, LeaveNothingToLibtorchOnAGpu) {
     const Problem problem = make_problem(model, "ragged");
     const Tensors arguments = ArgumentSource(problem, at::kFloat).make(problem, {});
     const graph::Graph graph = graph::record(model.reference(problem), arguments).graph;
-    const plan::Plan plan = plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; }, .may_update = true});
+    const plan::Plan plan =
+        plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; }, .may_update = true});
     // But for one reduction at the end of a linear layer, which libtorch does as well.
     const std::regex left("left (?!(sum|softmax): it is one pass)");
-    EXPECT_FALSE(std::regex_search(describe(plan, graph), left)) << model.name << ": " << describe(plan, graph);
+    EXPECT_FALSE(std::regex_search(describe(plan, graph), left))
+        << model.name << ": " << describe(plan, graph);
   }
 }
 
@@ -74,8 +76,10 @@ TEST(Blocks, HaveKernelBenchsSizes) {
   EXPECT_THAT(problem.arguments[0].sizes, testing::ElementsAre(128, 3, 16, 32, 32));
   EXPECT_THAT(problem.arguments[1].sizes, testing::ElementsAre(3, 16, 3, 3, 3));
   EXPECT_EQ(problem.sizes.at("groups"), 4);
-  EXPECT_THAT(documented("conv3d_transpose_layer_norm_gelu").arguments.back().sizes, testing::ElementsAre(64));
-  EXPECT_THROW(make_problem(builtins().model("conv3d_mish_tanh"), "small", {{"depth", 2}}), std::invalid_argument);
+  EXPECT_THAT(documented("conv3d_transpose_layer_norm_gelu").arguments.back().sizes,
+              testing::ElementsAre(64));
+  EXPECT_THROW(make_problem(builtins().model("conv3d_mish_tanh"), "small", {{"depth", 2}}),
+               std::invalid_argument);
 }
 
 TEST(Models, GiveEachLayerItsGeometryAndLayout) {

@@ -34,22 +34,29 @@ inline std::vector<ClusterCase> sweep_cases() {
       {"logsumexp", {{5, 1031}}, FUSEBENCH_GIVES(at::logsumexp(t[0] * 30, 1))},
       {"softmax", {{9, 4096}}, FUSEBENCH_GIVES(at::softmax(at::gelu(t[0]), -1))},
       {"log_softmax_across", {{3, 21, 50}}, FUSEBENCH_GIVES(at::log_softmax(t[0] * 3, 1))},
-      {"softmax_of_a_view", {{2, 3, 7, 9}, {3, 1, 1}},
+      {"softmax_of_a_view",
+       {{2, 3, 7, 9}, {3, 1, 1}},
        FUSEBENCH_GIVES(at::softmax(t[0].relu().flatten(2), 2).view({2, 3, 7, 9}) * t[1])},
-      {"layer_norm", {{4, 6, 24}, {24}}, FUSEBENCH_GIVES(at::gelu(at::layer_norm(t[0] + 100, {24}, t[1], t[1])))},
-      {"residual_rms_norm", {{33, 520}, {33, 520}, {520}},
+      {"layer_norm",
+       {{4, 6, 24}, {24}},
+       FUSEBENCH_GIVES(at::gelu(at::layer_norm(t[0] + 100, {24}, t[1], t[1])))},
+      {"residual_rms_norm",
+       {{33, 520}, {33, 520}, {520}},
        [](const Tensors& t) {
          const at::Tensor sum = t[0] + t[1];
          return Tensors{sum, sum * at::rsqrt(sum.pow(2).mean(-1, true) + 1e-6) * t[2]};
        }},
       {"variance", {{6, 50, 7}}, FUSEBENCH_GIVES(t[0] / at::std(t[0], {1}, /*unbiased=*/true, true))},
-      {"group_norm_pool", {{3, 12, 9, 11}, {12}}, FUSEBENCH_GIVES(at::max_pool2d(at::group_norm(t[0], 4, t[1], t[1]), 2))},
+      {"group_norm_pool",
+       {{3, 12, 9, 11}, {12}},
+       FUSEBENCH_GIVES(at::max_pool2d(at::group_norm(t[0], 4, t[1], t[1]), 2))},
       {"unlike_groups", {{5, 6, 40}}, FUSEBENCH_GIVES(at::group_norm(at::group_norm(t[0], 2), 3))},
-      {"batch_norm", {{700, 6, 31}, {6}, {6}, {6}}, FUSEBENCH_GIVES(at::relu(batch_norm_of(t[0], t[1], t[2], t[3])))},
+      {"batch_norm",
+       {{700, 6, 31}, {6}, {6}, {6}},
+       FUSEBENCH_GIVES(at::relu(batch_norm_of(t[0], t[1], t[2], t[3])))},
       {"batch_norm_softmax", {{67, 130}, {130}}, FUSEBENCH_GIVES(at::softmax(batch_norm_of(t[0], t[1]), 1))},
       {"outer_sum", {{9, 40}, {13, 1, 1}}, FUSEBENCH_GIVES(at::amax(t[0], 1, true) + t[1])},
-      {"long_tail", {{5, 33}},
-       [](const Tensors& t) {
+      {"long_tail", {{5, 33}}, [](const Tensors& t) {
          at::Tensor y = t[0] - t[0].mean(1, true);
          for (int i = 0; i < 25; ++i) y = at::sin(y) + 0.1 * i;
          return Tensors{y.sum(0)};
@@ -62,18 +69,34 @@ inline std::vector<ClusterCase> sink_cases() {
   const auto deep = [](const Tensors& t) { return at::conv3d(t[0], t[1], t[2]); };
 #define FUSEBENCH_AFTER(...) [=](const Tensors& t) { return Tensors{__VA_ARGS__}; }
   return {
-      {"pool_of_phases", {{3, 3, 5, 9, 21}, {3, 13, 3, 3, 3}, {13}}, FUSEBENCH_AFTER(at::max_pool3d(up(t), 2) * 2)},
-      {"pool_of_passes", {{2, 20, 5, 9, 11}, {20, 50, 3, 3, 3}, {50}}, FUSEBENCH_AFTER(at::avg_pool3d(up(t), 2))},
-      {"uneven_pool", {{3, 8, 29, 70}, {40, 8, 3, 3}, {40}, {40, 1, 1}}, FUSEBENCH_AFTER(at::max_pool2d(at::tanh(flat(t)) + t[3], {6, 4}))},
+      {"pool_of_phases",
+       {{3, 3, 5, 9, 21}, {3, 13, 3, 3, 3}, {13}},
+       FUSEBENCH_AFTER(at::max_pool3d(up(t), 2) * 2)},
+      {"pool_of_passes",
+       {{2, 20, 5, 9, 11}, {20, 50, 3, 3, 3}, {50}},
+       FUSEBENCH_AFTER(at::avg_pool3d(up(t), 2))},
+      {"uneven_pool",
+       {{3, 8, 29, 70}, {40, 8, 3, 3}, {40}, {40, 1, 1}},
+       FUSEBENCH_AFTER(at::max_pool2d(at::tanh(flat(t)) + t[3], {6, 4}))},
       {"channels", {{3, 16, 19, 45}, {150, 16, 3, 3}, {150}}, FUSEBENCH_AFTER(at::logsumexp(flat(t), 1))},
       {"softmax", {{2, 6, 4, 7, 18}, {6, 24, 3, 3, 3}, {24}}, FUSEBENCH_AFTER(at::softmax(up(t), 1))},
       {"positions", {{5, 8, 37, 67}, {64, 8, 3, 3}, {64}}, FUSEBENCH_AFTER(at::gelu(flat(t)).mean({2, 3}))},
       {"depth", {{3, 3, 13, 11, 20}, {24, 3, 3, 3, 3}, {24}}, FUSEBENCH_AFTER(at::amin(deep(t), 2))},
-      {"width_norm", {{2, 12, 3, 6, 19}, {12, 40, 3, 3, 3}, {40}, {37}}, FUSEBENCH_AFTER(at::layer_norm(up(t), {37}, t[3], t[3]))},
-      {"group_norm_pool", {{3, 3, 9, 12, 35}, {18, 3, 3, 3, 3}, {18}}, FUSEBENCH_AFTER(at::avg_pool3d(at::group_norm(deep(t), 3, t[2], t[2]), 2))},
-      {"batch_norm", {{4, 64, 21, 40}, {128, 64, 3, 3}, {128}, {128}, {128}}, FUSEBENCH_AFTER(batch_norm_of(flat(t), t[2], t[3], t[4]))},
-      {"stored_lines", {{40, 6, 3, 9, 47}, {6, 40, 3, 3, 3}, {40}}, FUSEBENCH_AFTER(at::group_norm(at::tanh(up(t)), 2))},
-      {"residual_mean", {{3, 8, 17, 33}, {16, 8, 3, 3}, {16}, {3, 16, 17, 33}}, FUSEBENCH_AFTER((flat(t) * t[3]).mean(3))}};
+      {"width_norm",
+       {{2, 12, 3, 6, 19}, {12, 40, 3, 3, 3}, {40}, {37}},
+       FUSEBENCH_AFTER(at::layer_norm(up(t), {37}, t[3], t[3]))},
+      {"group_norm_pool",
+       {{3, 3, 9, 12, 35}, {18, 3, 3, 3, 3}, {18}},
+       FUSEBENCH_AFTER(at::avg_pool3d(at::group_norm(deep(t), 3, t[2], t[2]), 2))},
+      {"batch_norm",
+       {{4, 64, 21, 40}, {128, 64, 3, 3}, {128}, {128}, {128}},
+       FUSEBENCH_AFTER(batch_norm_of(flat(t), t[2], t[3], t[4]))},
+      {"stored_lines",
+       {{40, 6, 3, 9, 47}, {6, 40, 3, 3, 3}, {40}},
+       FUSEBENCH_AFTER(at::group_norm(at::tanh(up(t)), 2))},
+      {"residual_mean",
+       {{3, 8, 17, 33}, {16, 8, 3, 3}, {16}, {3, 16, 17, 33}},
+       FUSEBENCH_AFTER((flat(t) * t[3]).mean(3))}};
 #undef FUSEBENCH_AFTER
 }
 
@@ -82,17 +105,21 @@ struct PlannedCluster {
   plan::Cluster cluster;
   Tensors inputs, exact;
 
-  PlannedCluster(const Function& function, const Tensors& arguments, plan::Engine engine = plan::Engine::Auto) {
+  PlannedCluster(const Function& function, const Tensors& arguments,
+                 plan::Engine engine = plan::Engine::Auto) {
     const graph::Graph graph = graph::record(function, arguments).graph;
-    const plan::Plan plan =
-        plan::make_plan(graph, {.engine = engine, .can_sweep = [](c10::Device) { return true; }, .may_update = true});
-    const auto step = std::ranges::find_if(plan.steps, [](const plan::Step& it) { return it.cluster.has_value(); });
+    const plan::Plan plan = plan::make_plan(
+        graph, {.engine = engine, .can_sweep = [](c10::Device) { return true; }, .may_update = true});
+    const auto step =
+        std::ranges::find_if(plan.steps, [](const plan::Step& it) { return it.cluster.has_value(); });
     TORCH_CHECK(step != plan.steps.end(), "no cluster in: ", describe(plan, graph));
     cluster = plan::decode_cluster(encode(step->cluster.value()));
     Tensors wide;
     for (const at::Tensor& argument : arguments) wide.push_back(argument.to(at::kDouble));
     const Tensors results = function(wide);
-    const auto place = [](const auto& ids, graph::ValueId id) { return std::ranges::find(ids, id) - ids.begin(); };
+    const auto place = [](const auto& ids, graph::ValueId id) {
+      return std::ranges::find(ids, id) - ids.begin();
+    };
     for (const graph::ValueId id : step->inputs) inputs.push_back(arguments.at(place(graph.inputs, id)));
     for (const graph::ValueId id : step->outputs) {
       const bool is_update = exact.size() >= step->outputs.size() - step->updates;

@@ -105,7 +105,8 @@ TEST_F(CompilerTest, EachSweepAndSinkCompiles) {
     for (const plan::Sizes& some : sizes) arguments.push_back(at::ones(some));
     PlannedCluster planned(function, arguments);
     if (sweeps.size() % 2 == 1) planned.inputs[0] = planned.inputs[0].to(at::kBFloat16);
-    const plan::Launch launch = schedules_for(planned.cluster, planned.inputs, {80, 108, true}).at(0).launches.back();
+    const plan::Launch launch =
+        schedules_for(planned.cluster, planned.inputs, {80, 108, true}).at(0).launches.back();
     if (sweeps.insert(launch.kernel.instance).second) {
       EXPECT_TRUE(compiles(launch.kernel, sweeps.size() % 3 == 0 ? 75 : 90)) << name;
     }
@@ -117,7 +118,9 @@ TEST_F(CompilerTest, EachSweepAndSinkCompiles) {
     for (at::Tensor& input : planned.inputs) input = input.to(at::kHalf);
     const auto schedules = schedules_for(planned.cluster, planned.inputs, {90, 132, true});
     ASSERT_EQ(schedules.size(), 3U) << name;
-    const auto is_sink = [](const plan::Schedule& it) { return std::holds_alternative<plan::BoxLaunch>(it.launches[0].what); };
+    const auto is_sink = [](const plan::Schedule& it) {
+      return std::holds_alternative<plan::BoxLaunch>(it.launches[0].what);
+    };
     EXPECT_TRUE(compiles(std::ranges::find_if(schedules, is_sink)->launches[0].kernel)) << name;
   }
 }

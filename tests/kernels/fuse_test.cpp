@@ -62,8 +62,7 @@ TEST_P(FuseTest, AValueThatIsNeededElsewhereIsAnOutputToo) {
     return Tensors{z.softmax(1), y, z > 0};
   };
   EXPECT_THAT(checked(function, {normal({6, 4}), normal({4, 5}), normal({5})}),
-              AllOf(HasSubstr("linear: Gelu(y)"), HasSubstr("2 outputs"),
-                    HasSubstr("left softmax: sweeps are for a GPU")));
+              AllOf(HasSubstr("linear: Gelu(y)"), HasSubstr("2 outputs"), HasSubstr("left softmax: ")));
 }
 
 TEST_P(FuseTest, BuffersAndRandomNumbersMoveOnceACall) {

@@ -41,11 +41,13 @@ class HostSweep {
       spell_out(index / geometry.parts.value, 0, launch_.tiling.row_dimensions);
       std::vector<State> states;
       for_each_element(launch_.before, part, [&] {
-        states.push_back(launch_.tiling.reads_states ? element<State>(launch_.before.reads[0])
-                                                     : Reducer::of({evaluate(launch_.before, {})}, epilogue::reducers::All{}));
+        states.push_back(launch_.tiling.reads_states
+                             ? element<State>(launch_.before.reads[0])
+                             : Reducer::of({evaluate(launch_.before, {})}, epilogue::reducers::All{}));
       });
       for (size_t step = 1; step < states.size(); step *= 2) {
-        for (size_t i = 0; i + step < states.size(); i += 2 * step) states[i] = Reducer::merge(states[i], states[i + step]);
+        for (size_t i = 0; i + step < states.size(); i += 2 * step)
+          states[i] = Reducer::merge(states[i], states[i + step]);
       }
       const State state = states.empty() ? Reducer::none() : states[0];
       place_.at(launch_.tiling.row_dimensions) = part, lane_ = 0;
@@ -53,11 +55,15 @@ class HostSweep {
       epilogue::ReducerResults results = {};
       Reducer::finish(state, static_cast<float>(launch_.outlet.epsilon), results);
       if (launch_.outlet.after.exists()) evaluate(launch_.outlet.after, {results[0], results[1], results[2]});
-      for_each_element(launch_.again, part, [&] { evaluate(launch_.again, {results[0], results[1], results[2]}); });
+      for_each_element(launch_.again, part, [&] {
+        evaluate(launch_.again, {results[0], results[1], results[2]});
+      });
     }
   }
 
-  [[nodiscard]] int dimensions() const { return launch_.tiling.row_dimensions + launch_.tiling.loop_dimensions; }
+  [[nodiscard]] int dimensions() const {
+    return launch_.tiling.row_dimensions + launch_.tiling.loop_dimensions;
+  }
 
   void spell_out(int index, int first, int end) {
     for (int d = end - 1; d >= first; --d) place_.at(d) = launch_.geometry.sizes[d].take_from(index);
@@ -78,20 +84,26 @@ class HostSweep {
     int64_t offset = 0;
     for (int d = 0; d < dimensions(); ++d) offset += int64_t{place_.at(d)} * tensor.strides.at(d);
     T* const first = static_cast<T*>(buffer.data_ptr()) + offset;
-    const bool is_vector = tensor.strides.at(dimensions() - 1) != 0 && !(launch_.outlet.states && &tensor == &*launch_.outlet.states);
-    TORCH_CHECK(!is_vector || reinterpret_cast<uintptr_t>(first) % (launch_.tiling.vector * sizeof(T)) == 0, "unaligned");
+    const bool is_vector = tensor.strides.at(dimensions() - 1) != 0 &&
+                           !(launch_.outlet.states && &tensor == &*launch_.outlet.states);
+    TORCH_CHECK(!is_vector || reinterpret_cast<uintptr_t>(first) % (launch_.tiling.vector * sizeof(T)) == 0,
+                "unaligned");
     TORCH_CHECK(offset * sizeof(T) < buffer.nbytes(), "outside buffer ", tensor.buffer);
     return first[is_vector ? lane_ : 0];
   }
 
   float evaluate(const cuda::BoundFormula& formula, std::vector<float> values) {
     for (const cuda::BoundTensor& tensor : formula.reads) values.push_back(element<float>(tensor));
-    const auto value = [&](epilogue::Ref ref) { return values.at(ref < 0 ? -1 - ref : formula.expression.inputs + ref); };
+    const auto value = [&](epilogue::Ref ref) {
+      return values.at(ref < 0 ? -1 - ref : formula.expression.inputs + ref);
+    };
     for (const epilogue::Term& term : formula.expression.steps) {
-      const epilogue::Operands<float> operands{static_cast<float>(term.a), static_cast<float>(term.b), value(term.p)};
+      const epilogue::Operands<float> operands{static_cast<float>(term.a), static_cast<float>(term.b),
+                                               value(term.p)};
       visit(term.op, [&]<class Stage>(Stage) { values.push_back(Stage::value(value(term.x), operands)); });
     }
-    for (size_t i = 0; i < formula.writes.size(); ++i) element<float>(formula.writes[i]) = value(formula.expression.outputs[i]);
+    for (size_t i = 0; i < formula.writes.size(); ++i)
+      element<float>(formula.writes[i]) = value(formula.expression.outputs[i]);
     return value(formula.expression.outputs[0]);
   }
 
@@ -104,12 +116,14 @@ class HostSweep {
 Tensors run_on_host(const PlannedCluster& planned, const plan::Schedule& schedule) {
   Tensors outputs;
   for (const plan::ClusterOutput& output : planned.cluster.outputs)
-    outputs.push_back(at::empty_strided(planned.cluster.primitives[output.primitive].sizes, output.strides).fill_(NAN));
+    outputs.push_back(
+        at::empty_strided(planned.cluster.primitives[output.primitive].sizes, output.strides).fill_(NAN));
   Tensors buffers = planned.inputs;
   buffers.insert(buffers.end(), outputs.begin(), outputs.end());
   while (buffers.size() < schedule.buffers.bytes.size())
     buffers.push_back(at::full({schedule.buffers.bytes[buffers.size()] / 4}, NAN));
-  for (const plan::Launch& launch : schedule.launches) HostSweep(std::get<cuda::SweepLaunch>(launch.what), buffers).run();
+  for (const plan::Launch& launch : schedule.launches)
+    HostSweep(std::get<cuda::SweepLaunch>(launch.what), buffers).run();
   return outputs;
 }
 
@@ -130,7 +144,8 @@ TEST(Schedules, ComputeWhatTheFunctionDoesInAnyLayout) {
     for (int layout = 0; layout < 3; ++layout) {
       SCOPED_TRACE(testing::Message() << name << " in layout " << layout);
       const PlannedCluster planned(function, in_layout(drawn_arguments(sizes), layout));
-      planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0)), 2e-4);
+      planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0)),
+                           2e-4);
     }
   }
 }
@@ -140,10 +155,9 @@ TEST(Schedules, TreatNanAndInfinitiesAsLibtorchDoes) {
   x[0][3] = NAN, x[1][39] = INFINITY, x[2][0] = -INFINITY, x[3] = -INFINITY, x[4] = 3e38;
   const PlannedCluster planned(FUSEBENCH_GIVES(at::amax(t[0] * 1, 1)), {x});
   planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, {x}, kH100).at(0)), 0);
-  for (const Function& function : std::vector<Function>{FUSEBENCH_GIVES(at::logsumexp(t[0], 1)),
-                                                        FUSEBENCH_GIVES(at::softmax(t[0] * 1, 1)),
-                                                        FUSEBENCH_GIVES(at::log_softmax(t[0] * 1, 1)),
-                                                        FUSEBENCH_GIVES(at::layer_norm(t[0] * 1, {40}))}) {
+  for (const Function& function : std::vector<Function>{
+           FUSEBENCH_GIVES(at::logsumexp(t[0], 1)), FUSEBENCH_GIVES(at::softmax(t[0] * 1, 1)),
+           FUSEBENCH_GIVES(at::log_softmax(t[0] * 1, 1)), FUSEBENCH_GIVES(at::layer_norm(t[0] * 1, {40}))}) {
     const PlannedCluster other(function, {x});
     other.expect_close(run_on_host(other, schedules_for(other.cluster, {x}, kH100).at(0)), 1e-5);
   }
@@ -179,7 +193,8 @@ TEST(Clusters, LeaveWhatTheyCannotDo) {
 }
 
 TEST(Clusters, RefuseTextThatDescribesNone) {
-  const std::string text = encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);
+  const std::string text =
+      encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);
   for (size_t length = 0; length < text.size(); ++length)
     EXPECT_THROW(plan::decode_cluster(text.substr(0, length)), std::invalid_argument);
   plan::Cluster cluster = plan::decode_cluster(text);
@@ -193,8 +208,10 @@ void expect_taps_right(const cuda::sm90::BoxPlan& plan) {
   const auto& [z, y, x] = plan.sides;
   int seen = 0;
   for (int index = 0; index < z.spread * y.spread * x.spread; ++index) {
-    const int pass = index / (z.phases * y.phases * x.phases), phase = index % (z.phases * y.phases * x.phases);
-    const std::array phases{pass / y.passes() + phase / x.phases / y.phases, pass % y.passes() + phase / x.phases % y.phases, phase % x.phases};
+    const int pass = index / (z.phases * y.phases * x.phases),
+              phase = index % (z.phases * y.phases * x.phases);
+    const std::array phases{pass / y.passes() + phase / x.phases / y.phases,
+                            pass % y.passes() + phase / x.phases % y.phases, phase % x.phases};
     for (int tap = 2 * plan.geometry.first_tap[index]; tap < 2 * plan.geometry.first_tap[index + 1]; ++tap) {
       const std::array<int, 2> weights = plan.tap_weights.at(tap / 2);
       if (tap % 2 == 1 && weights[0] == weights[1]) continue;
@@ -202,7 +219,8 @@ void expect_taps_right(const cuda::sm90::BoxPlan& plan) {
       int slot = static_cast<int>((word & 0xFFFFU) + tap % 2 * (word >> 16U));
       const auto take = [&](int count) { return std::exchange(slot, slot / count) % count; };
       std::array<int, 3> places{};
-      places[2] = take(plan.line_slots()), places[1] = take(y.cells + y.halo), places[0] = take(z.cells + z.halo);
+      places[2] = take(plan.line_slots()), places[1] = take(y.cells + y.halo),
+      places[0] = take(z.cells + z.halo);
       for (int a = 0; a < 3; ++a) {
         const cuda::sm90::Axis& axis = plan.shape.axes[a];
         const int input = places.at(a) * axis.stride + take(axis.stride) + plan.geometry.axes[a].lowest_tap;
@@ -224,7 +242,9 @@ TEST(BoxPlans, GiveEachTapItsSlotAndFitSharedMemory) {
     int64_t taps = 1;
     for (int a = 2; a >= 0; --a) {
       const bool spreads = trial % 3 == 0;
-      shape.axes[a] = {40, 40, draw(2, 4), spreads ? 1 : draw(1, 2), draw(0, 3), spreads ? 1 : draw(1, 2), 1, taps, spreads ? 2 : 1};
+      shape.axes[a] = {
+          40, 40,   draw(2, 4),     spreads ? 1 : draw(1, 2), draw(0, 3), spreads ? 1 : draw(1, 2),
+          1,  taps, spreads ? 2 : 1};
       taps *= shape.axes[a].kernel;
     }
     for (const auto& plan : plan::box_plans(shape, cuda::sm90::Products::Tf32)) {

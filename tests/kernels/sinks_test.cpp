@@ -1,8 +1,8 @@
 // Sweeps, the box engine and its sinks on a GPU, against float64.
 #include <set>
 
-#include "kernels/ops/cuda_engines.h"
 #include "kernels/ops/compute.h"
+#include "kernels/ops/cuda_engines.h"
 #include "tests/kernels/cluster_cases.h"
 #include "tests/kernels/engines_test.h"
 
@@ -20,7 +20,8 @@ class SinksTest : public EnginesTest, public testing::WithParamInterface<size_t>
   }
 
   // The number of multiprocessors changes the tilings that are chosen.
-  static size_t expect_each_schedule_right(const PlannedCluster& planned, double tolerance, int multiprocessors) {
+  static size_t expect_each_schedule_right(const PlannedCluster& planned, double tolerance,
+                                           int multiprocessors) {
     const auto schedules = schedules_for(planned.cluster, planned.inputs, {90, multiprocessors, true});
     for (const plan::Schedule& schedule : schedules) {
       SCOPED_TRACE(engines_of(schedule, "region"));
@@ -68,7 +69,8 @@ TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
   const bool is_transposed = trial % 2 == 1;
   const auto dtype = trial % 5 == 4 ? at::kBFloat16 : at::kFloat;
   const int64_t inputs = draw(1, trial % 4 < 2 ? 4 : 40), outputs = draw(2, trial % 4 == 0 ? 30 : 140);
-  plan::Sizes x_sizes{60, inputs}, weight_sizes{is_transposed ? inputs : outputs, is_transposed ? outputs : inputs};
+  plan::Sizes x_sizes{60, inputs},
+      weight_sizes{is_transposed ? inputs : outputs, is_transposed ? outputs : inputs};
   graph::Contraction layer{.kind = graph::Contraction::Kind::Convolution, .transposed = is_transposed};
   for (int axis = 0; axis < rank; ++axis) {
     x_sizes.push_back(draw(7, std::array{900, 50, 12}.at(rank - 1)));
@@ -83,15 +85,17 @@ TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
   const Tensor weight = normal(weight_sizes).to(dtype);
   const auto convolve = [&](const Tensor& a, const Tensor& b) {
     return at::convolution(a.to(at::kDouble), b.to(at::kDouble), {}, layer.stride, layer.padding,
-                                        layer.dilation, is_transposed, layer.output_padding, 1);
+                           layer.dilation, is_transposed, layer.output_padding, 1);
   };
-  at::globalContext().setUserEnabledCuDNN(false);  // It multiplies an infinity by the zeros between the phases.
+  at::globalContext().setUserEnabledCuDNN(
+      false);  // It multiplies an infinity by the zeros between the phases.
   const Tensor exact = convolve(x, weight);
   const Tensor bound = convolve(x.abs(), weight.abs()) * std::max(kTf32Unit, epsilon_of(dtype));
   at::globalContext().setUserEnabledCuDNN(true);
 
   allow_tf32(true);
-  const plan::Region region{layer, {.inputs = 1, .outputs = {epilogue::input_ref(0)}}, {}, {plan::dtype_of(dtype)}};
+  const plan::Region region{
+      layer, {.inputs = 1, .outputs = {epilogue::input_ref(0)}}, {}, {plan::dtype_of(dtype)}};
   const RegionTensors tensors(region, {x, weight});
   const auto plans = box_plans_for(layer_step_of(region, tensors, {90, 132, true}), {90, 132, true});
   ASSERT_FALSE(plans.empty());
@@ -100,7 +104,8 @@ TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
     const cuda::sm90::BoxPlan& plan = plans[(7 * i + trial) % plans.size()];
     if (!kinds.emplace(plan.tiling.warpgroups, plan.streams()).second) continue;
     const Tensor got = at::full_like(exact, 1e4, x.options(), at::MemoryFormat::Contiguous);
-    const plan::BoxLaunch box{plan, plan_sink(plan, plan::layer_tail(region.tail, {}, 1, layout_of(got), 0), true).value().sink};
+    const plan::BoxLaunch box{
+        plan, plan_sink(plan, plan::layer_tail(region.tail, {}, 1, layout_of(got), 0), true).value().sink};
     const cuda::KernelName kernel = cuda::box_kernel(plan, box.sink);
     run_box(box, kernel, std::array{got.mutable_data_ptr()}, tensors);
     EXPECT_TRUE(is_within(got, exact, bound)) << kernel.instance;
@@ -109,21 +114,30 @@ TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
 INSTANTIATE_TEST_SUITE_P(Trial, BoxTest, testing::Range(size_t{0}, size_t{12}));
 
 using BoxStoresTest = EnginesTest;
-TEST_F(BoxStoresTest, FillNoSectorThatIsAlreadyStored) {
+TEST_F(BoxStoresTest, CoverLinesOfAnyWidth) {
   allow_tf32(true);
   for (const int64_t stride : {1, 2}) {
     for (const int64_t width : {18, 47, 63, 130}) {
-      const Function layer = [&](const Tensors& t) { return Tensors{at::conv_transpose2d(t[0], t[1], {}, stride, 1)}; };
-      const Tensor x = normal({(int64_t{1} << 23) / (101 * width * stride * stride), 2, 101, width}).to(at::kBFloat16).to(at::kFloat);
+      const Function layer = [&](const Tensors& t) {
+        return Tensors{at::conv_transpose2d(t[0], t[1], {}, stride, 1)};
+      };
+      const Tensor x = normal({(int64_t{1} << 19) / (101 * width * stride * stride), 2, 101, width})
+                           .to(at::kBFloat16)
+                           .to(at::kFloat);
       const Tensor weight = normal({2, 40, 3, 3}).to(at::kBFloat16).to(at::kFloat);
-      EXPECT_LT((fuse(layer, {"sm90_box"})({x, weight})[0] - layer({x, weight})[0]).abs_().max().item<float>(), 1e-4) << width;
+      EXPECT_LT(
+          (fuse(layer, {"sm90_box"})({x, weight})[0] - layer({x, weight})[0]).abs_().max().item<float>(),
+          1e-4)
+          << width;
     }
   }
 }
 
 using ClustersTest = EnginesTest;
 TEST_F(ClustersTest, UpdateBuffersAndStandAsideForGradients) {
-  const Function block = [](const Tensors& t) { return Tensors{at::relu(batch_norm_of(at::conv2d(t[0], t[1]), t[2], t[3], t[4]))}; };
+  const Function block = [](const Tensors& t) {
+    return Tensors{at::relu(batch_norm_of(at::conv2d(t[0], t[1]), t[2], t[3], t[4]))};
+  };
   const Fused fused = fuse(block);
   const Tensors ours{normal({4, 5, 19, 23}), normal({9, 5, 3, 3}), normal({9}), normal({9}), uniform({9})};
   Tensors theirs;

@@ -32,8 +32,8 @@ class StreamingTest : public EnginesTest {
         plan.shape.planar_output ? at::MemoryFormat::Contiguous : at::MemoryFormat::ChannelsLast);
     const Tensor scratch = at::empty({scratch_layout(plan).end}, x.options().dtype(at::kByte));
     cuda::sm90::run({plan, x.const_data_ptr(), weight.const_data_ptr(), got.mutable_data_ptr(),
-         static_cast<char*>(scratch.mutable_data_ptr())},
-        {c10::cuda::getCurrentCUDAStream(), 3});
+                     static_cast<char*>(scratch.mutable_data_ptr())},
+                    {c10::cuda::getCurrentCUDAStream(), 3});
     const Tensor terms = convolve(x.to(at::kDouble).abs(), weight.to(at::kDouble).abs());
     EXPECT_TRUE(is_within(got, exact, terms * unit_of(x.scalar_type(), plan.products == Products::Tf32)));
   }
