@@ -184,7 +184,7 @@ __device__ __forceinline__ bool gather_parts(const Arguments& args, const Produc
   const auto quad = [&](int i) { return &sums[i / (S::kColumns / 8)][i % (S::kColumns / 8) * 4]; };
 #pragma unroll
   for (int i = 0; i < kQuads; ++i)
-    __stcg(all + (tile.part * kQuads + i) * kWarp, float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]});
+    all[(tile.part * kQuads + i) * kWarp] = float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]};
   __threadfence();
   __syncwarp();
   const int earlier = threadIdx.x % kWarp == 0 ? atomicAdd(args.counters + owner, 1) : 0;

@@ -44,24 +44,25 @@ struct All {
 };
 
 // Its one result is its state.
-template <class Self>
-struct Plain {
+template <class Monoid>
+struct Plain : Monoid {
   using State = float;
 
   template <int kCount, class Present>
   static FUSEBENCH_INLINE State of(const float (&values)[kCount], const Present& present) {
-    return fold<kCount>([&](int i) { return present(i) ? values[i] : Self::none(); },
-                        [](float first, float second) { return Self::merge(first, second); });
+    return fold<kCount>([&](int i) { return present(i) ? values[i] : Monoid::none(); },
+                        [](float first, float second) { return Monoid::merge(first, second); });
   }
   static FUSEBENCH_INLINE void finish(State state, float /*epsilon*/, ReducerResults& results) {
     results[0] = state;
   }
 };
 
-struct Sum : Plain<Sum> {
-  static FUSEBENCH_INLINE State none() { return 0; }
-  static FUSEBENCH_INLINE State merge(State first, State second) { return first + second; }
+struct Adding {
+  static FUSEBENCH_INLINE float none() { return 0; }
+  static FUSEBENCH_INLINE float merge(float first, float second) { return first + second; }
 };
+using Sum = Plain<Adding>;
 
 // Only the instruction keeps a NaN of either side.
 FUSEBENCH_INLINE float unless_nan([[maybe_unused]] float bound, float result) {
@@ -72,19 +73,21 @@ FUSEBENCH_INLINE float unless_nan([[maybe_unused]] float bound, float result) {
 #endif
 }
 
-struct Max : Plain<Max> {
-  static FUSEBENCH_INLINE State none() { return -INFINITY; }
-  static FUSEBENCH_INLINE State merge(State first, State second) {
+struct Greatest {
+  static FUSEBENCH_INLINE float none() { return -INFINITY; }
+  static FUSEBENCH_INLINE float merge(float first, float second) {
     return unless_nan(second, math::at_least(first, second));
   }
 };
+using Max = Plain<Greatest>;
 
-struct Min : Plain<Min> {
-  static FUSEBENCH_INLINE State none() { return INFINITY; }
-  static FUSEBENCH_INLINE State merge(State first, State second) {
+struct Least {
+  static FUSEBENCH_INLINE float none() { return INFINITY; }
+  static FUSEBENCH_INLINE float merge(float first, float second) {
     return unless_nan(second, math::at_most(first, second));
   }
 };
+using Min = Plain<Least>;
 
 // The sum of e^(x - peak), where the peak is the largest value, kept finite. Its results are the peak, the
 // sum's logarithm, and its reciprocal, which is NaN after an infinity as a softmax is.

@@ -11,7 +11,6 @@ namespace {
 using cuda::sm90::Feed;
 using cuda::sm90::ProductPlan;
 using cuda::sm90::Products;
-using cuda::sm90::ProductShape;
 using cuda::sm90::ProductTiling;
 
 constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},

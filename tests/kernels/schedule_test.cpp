@@ -1,4 +1,5 @@
 // Clusters and their sweeps on the host, where plain loops follow each launch's dimensions and strides.
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -147,6 +148,51 @@ TEST(Schedules, ComputeWhatTheFunctionDoesInAnyLayout) {
       planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0)),
                            2e-4);
     }
+  }
+}
+
+// Reductions, reshapes and broadcasts, as `seed` picks them.
+Tensors random_steps(const Tensors& t, unsigned seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](int64_t count) { return static_cast<int64_t>(random() % count); };
+  const auto divisor_of = [&](int64_t size) { return std::gcd(size, 2 + below(5)); };
+  at::Tensor y = at::softmax(t[0] * 2, below(t[0].dim()));
+  for (int step = 0; step < 6 && y.dim() > 1; ++step) {
+    const int64_t d = below(y.dim());
+    std::vector<int64_t> sizes = y.sizes().vec();
+    const int64_t part = divisor_of(sizes[d]);
+    switch (below(7)) {
+      case 0:
+        y = y - y.amax(d, true);
+        break;
+      case 1:
+        y = y.mean(d, below(2) == 0);
+        break;
+      case 2:
+        y = at::group_norm(y, divisor_of(sizes[1]), {}, {}, /*eps=*/1);
+        break;
+      case 3:
+        if (y.dim() == 4) y = at::avg_pool2d(y, {1 + below(sizes[2]) % 3, 1 + below(sizes[3]) % 3});
+        break;
+      case 4:
+        sizes[d] /= part, sizes[below(y.dim())] *= part;
+        y = y.reshape(sizes);
+        break;
+      default:
+        y = at::sin(y) + at::logsumexp(y, d, true);
+    }
+  }
+  return {y * 3};
+}
+
+TEST(Schedules, ComputeRandomSteps) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(seed);
+    const plan::Sizes sizes = seed % 4 == 0 ? plan::Sizes{2, 6, 3, 4, 5} : plan::Sizes{3, 6, 10, 9};
+    const PlannedCluster planned([=](const Tensors& t) { return random_steps(t, seed); },
+                                 in_layout(drawn_arguments({sizes}), static_cast<int>(seed % 3)));
+    const Tensors got = run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0));
+    EXPECT_TRUE(is_within(got[0], planned.exact[0], planned.exact[0].abs() * 1e-5 + 1e-4));
   }
 }
 

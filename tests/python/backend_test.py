@@ -117,7 +117,9 @@ class Backend(unittest.TestCase):
     def test_explain_says_what_is_fused_and_changes_nothing(self):
         plan = explain(self.model, (self.images(2),))
         self.assertIn("fused conv2d: Gelu(y) -> [2, 8, 7, 9]", plan)
-        self.assertRegex(plan, "fused Moments over" if DEVICE == "cuda" else "left .*batch_norm.*: sweeps are for a GPU")
+        self.assertRegex(
+            plan, "fused Moments over" if DEVICE == "cuda" else "left .*batch_norm.*: sweeps are for a GPU"
+        )
         torch.testing.assert_close(self.model.state_dict(), self.plain.state_dict())
         self.assertNotIn("batch_norm", explain(self.model.eval(), lambda: (self.images(2),)))
 

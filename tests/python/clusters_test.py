@@ -47,7 +47,9 @@ class Clusters(unittest.TestCase):
             torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-3, atol=1e-4)
 
     def test_changing_sizes_are_left_to_eager(self):
-        compiled = torch.compile(self.model, backend=fusebench.backend, dynamic=True, options={"rest": "eager"})
+        compiled = torch.compile(
+            self.model, backend=fusebench.backend, dynamic=True, options={"rest": "eager"}
+        )
         with torch.no_grad():
             for x in (self.x, self.x[:3]):
                 torch.testing.assert_close(compiled(x), self.plain(x), rtol=1e-4, atol=1e-4)

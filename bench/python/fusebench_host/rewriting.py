@@ -68,7 +68,13 @@ def fuse_regions(module: fx.GraphModule, rest_is_compiled: bool, engine: str) ->
         nodes = [described.nodes[member] for member in members]
         with graph.inserting_before(nodes[-1].next):
             insert_region(
-                graph, described, op, text, inputs, outputs, None if reshape is None else described.nodes[reshape]
+                graph,
+                described,
+                op,
+                text,
+                inputs,
+                outputs,
+                None if reshape is None else described.nodes[reshape],
             )
         for node in reversed(nodes):
             for unused_item in list(node.users):
