@@ -130,7 +130,9 @@ void run_engine(const plan::Choice& choice, const Contraction& layer, const Regi
       gpu.specialises && (choice.convolution || finish.tail != nullptr || finish.epilogue.chain.size > 0);
   if (!choice.convolution) return split_product(tensors, finish, output, target);
   const at::Tensor x = tensors.x.contiguous();
-  const at::Tensor weight = tensors.weight.contiguous();
+  const bool reverses = layer.transposed && !choice.convolution->transposed;
+  const at::Tensor weight =
+      (reverses ? tensors.weight.transpose(0, 1).flip({2, 3}) : tensors.weight).contiguous();
   const at::Tensor scratch = scratch_like(x, scratch_bytes(*choice.convolution));
   sm90::run(
       {*choice.convolution, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), finish},

@@ -73,9 +73,16 @@ std::optional<ProductShape> convolution_shape(const graph::Contraction& layer, c
 
 std::optional<cuda::sm90::ConvShape> resident_shape(const graph::Contraction& layer, const at::Tensor& x,
                                                     const at::Tensor& weight, at::IntArrayRef out) {
-  const int64_t stride = layer.transposed ? 2 : 1;
-  if (layer.stride != std::vector{stride, stride} || layer.dilation != std::vector<int64_t>{1, 1}) return {};
-  return cuda::sm90::ConvShape{.transposed = layer.transposed,
+  const bool spreads = layer.transposed && layer.stride == std::vector<int64_t>{2, 2};
+  if ((!spreads && layer.stride != std::vector<int64_t>{1, 1}) ||
+      layer.dilation != std::vector<int64_t>{1, 1})
+    return {};
+  // With a stride of 1, run_engine() reverses a transposed convolution's taps.
+  const auto padding = [&](int64_t axis) {
+    return layer.transposed && !spreads ? weight.size(2 + axis) - 1 - layer.padding[axis]
+                                        : layer.padding[axis];
+  };
+  return cuda::sm90::ConvShape{.transposed = spreads,
                                .batch = x.dim() == 4 ? x.size(0) : 1,
                                .in_channels = x.size(-3),
                                .height = x.size(-2),
@@ -85,8 +92,8 @@ std::optional<cuda::sm90::ConvShape> resident_shape(const graph::Contraction& la
                                .out_width = out[2],
                                .kernel_height = weight.size(2),
                                .kernel_width = weight.size(3),
-                               .pad_height = layer.padding[0],
-                               .pad_width = layer.padding[1]};
+                               .pad_height = padding(0),
+                               .pad_width = padding(1)};
 }
 
 }  // namespace

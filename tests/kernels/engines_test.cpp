@@ -19,6 +19,11 @@ TEST_F(EnginesTest, SmallTransposedConvolution) {
                         normal({17, 3, 4, 4}));
 }
 
+TEST_F(EnginesTest, ATransposedConvolutionOfStrideOneIsAnOrdinaryOne) {
+  expect_each_precision({LayerKind::TransposedConvolution, {1, 1}, {2, 0}}, normal({5, 17, 23, 29}),
+                        normal({17, 7, 3, 4}));
+}
+
 TEST_F(EnginesTest, GemmIsAsAccurateAsFloat32OnRaggedShapes) {
   for (int trial = 0; trial < 6; ++trial) {
     const int64_t depth = draw(900, 1500);
