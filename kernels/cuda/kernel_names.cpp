@@ -1,8 +1,6 @@
 #include "kernels/cuda/kernel_names.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+#include <algorithm>
 #include <limits>
 #include <vector>
 
@@ -13,8 +11,13 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+// By hand, because a GPU waits for this in every call, and a formatter's code is not in the cache by then.
 std::string instance_of(std::string_view name, const Words& arguments) {
-  return fmt::format("{}<{}>", name, fmt::join(arguments, ","));
+  std::string text(name);
+  text += '<';
+  for (const std::string& argument : arguments)
+    (text += &argument == arguments.data() ? "" : ",") += argument;
+  return text += '>';
 }
 
 template <class Number>
@@ -35,7 +38,7 @@ std::string stage_name(epilogue::Op op, Ending ending) {
   if (op == epilogue::Op::Gelu && ending >= Ending::Coarse) return "CoarseGelu";
   if (op == epilogue::Op::Tanh && ending != Ending::Exact)
     return ending == Ending::CoarseEvenTanh ? "CoarseTanh" : "ShortTanh";
-  return fmt::format("stages::{}", traits(op).name);
+  return std::string("stages::").append(traits(op).name);
 }
 
 std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
@@ -87,7 +90,7 @@ std::string formula_type(const BoundFormula& formula, Ending ending = Ending::Ex
 
 std::string outlet_type(const BoundOutlet& outlet) {
   return instance_of("Outlet",
-                     {fmt::format("fusebench::epilogue::reducers::{}", name_of(outlet.reducer)),
+                     {std::string("fusebench::epilogue::reducers::").append(name_of(outlet.reducer)),
                       outlet.states ? tensor_type(*outlet.states) : "void", formula_type(outlet.after)});
 }
 
@@ -121,12 +124,11 @@ KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& pla
   const int steps = plan.padded_channels / 16;
   const Ending ending =
       plan.transposed && element_bytes(products) == 2 ? Ending::CoarseEvenTanh : ending_for(products);
-  return {
-      "kernels/cuda/sm90_conv.cuh",
-      instance_of("sm90::convolve",
-                  {fmt::format("sm90::Products{{{}}}", word(products)), plan.transposed ? "true" : "false",
-                   word(plan.taps_across > 1 && steps <= kMostUnrolledSteps ? steps : 1),
-                   engine_tail(finish, ending)})};
+  return {"kernels/cuda/sm90_conv.cuh",
+          instance_of("sm90::convolve",
+                      {"sm90::Products{" + word(products) + "}", plan.transposed ? "true" : "false",
+                       word(plan.taps_across > 1 && steps <= kMostUnrolledSteps ? steps : 1),
+                       engine_tail(finish, ending)})};
 }
 
 KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {

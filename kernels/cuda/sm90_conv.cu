@@ -30,7 +30,6 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
 
   auto* const kernel = plan.transposed ? convolve<kProducts, true, 1, InterpretedChain>
                                        : convolve<kProducts, false, 1, InterpretedChain>;
-  allow_all_shared_memory(kernel);
   const dim3 grid(plan.groups(), std::clamp(target.multiprocessors / plan.groups(), 1, plan.tiles));
   const Launch launch{grid, Traits::kThreads, static_cast<size_t>(shared_bytes(plan, kProducts)),
                       target.stream, /*overlapped=*/true};

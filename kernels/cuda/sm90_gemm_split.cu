@@ -46,7 +46,6 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
                  .channel = gemm.finish.epilogue.channel,
                  .chain = gemm.finish.epilogue.chain.to<float>()};
   auto* const kernel = splitting::gemm<InterpretedChain>;
-  allow_all_shared_memory(kernel);
   const Launch launch{args.tiles.blocks(target.multiprocessors), kThreads, sizeof(Shared), target.stream,
                       /*overlapped=*/true};
   if (!gemm.finish.specialise) return launch_prebuilt(kernel, launch, args);

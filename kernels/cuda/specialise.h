@@ -20,6 +20,7 @@ void launch_specialised(const KernelName& name, const Launch& launch, const void
 // The same with a kernel that was compiled ahead.
 template <class Arguments>
 void launch_prebuilt(void (*kernel)(Arguments), const Launch& launch, const Arguments& arguments) {
+  if (launch.shared_bytes > 0) allow_all_shared_memory(kernel);
   cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
   overlap.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = launch.grid,

@@ -16,7 +16,7 @@ from .rewriting import fuse_regions
 DEFAULTS = {"rest": "inductor", "engine": "auto"}
 RESTS = ("inductor", "eager")
 # Past Dynamo's own limits, a function would silently run as it is.
-NO_LIMITS = {"cache_size_limit": 1 << 16, "accumulated_cache_size_limit": 1 << 16}
+NO_LIMIT = 1 << 16
 
 
 def why_unsupported() -> str | None:
@@ -130,7 +130,13 @@ def compile_fused(function: Callable[..., Any], plans: list[str], engine: str = 
     )
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        with torch._dynamo.config.patch(NO_LIMITS):
+        # config.patch would take longer than all the rest of a call.
+        config = torch._dynamo.config
+        limits = config.cache_size_limit, config.accumulated_cache_size_limit
+        config.cache_size_limit = config.accumulated_cache_size_limit = NO_LIMIT
+        try:
             return compiled(*arguments, **keywords)
+        finally:
+            config.cache_size_limit, config.accumulated_cache_size_limit = limits
 
     return call
