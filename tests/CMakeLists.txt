@@ -19,6 +19,15 @@ else()
   target_link_libraries(fusebench_gtest_for_torch PUBLIC Threads::Threads)
 endif()
 
+# Tests that time things or have deadlines need a quiet machine. These do neither, and run two at a time.
+set(tests_that_share backend_test builds_test clusters_test conv_plan_test inductor_test networks_test ops_test
+  reports_test results_test)
+function(fusebench_schedule_test name)
+  if(NOT name IN_LIST tests_that_share)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+endfunction()
+
 # fusebench_test(NAME SOURCES file... LIBRARIES target... [TORCH]) builds one GoogleTest program as one CTest test.
 # TORCH marks a program that links libtorch, whose C++ ABI GoogleTest must then share.
 function(fusebench_test name)
@@ -33,6 +42,7 @@ function(fusebench_test name)
   endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME ${name} COMMAND ${name})
+  fusebench_schedule_test(${name})
 endfunction()
 
 # fusebench_python_test(NAME) runs NAME.py with the interpreter whose torch we link.
@@ -40,6 +50,7 @@ function(fusebench_python_test name)
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}.py")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT "FUSEBENCH_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/bench:${PROJECT_BINARY_DIR}/python")
+  fusebench_schedule_test(${name})
 endfunction()
 
 add_subdirectory(reports)

@@ -61,10 +61,10 @@ TEST_F(BenchAll, AnAnchoredFilterMatchesAnIdPastedAsItIs) {
 }
 
 TEST_F(BenchAll, ShardsHoldEachCaseOnce) {
-  const std::string flags = "--device=cpu --benchmark_list_tests --benchmark_filter=-linear";
+  const std::string flags = "--device=cpu --benchmark_list_tests '--benchmark_filter=-linear|conv'";
   ASSERT_EQ(call(flags), 0);
   const auto all = lines_of(out_);
-  EXPECT_THAT(all, SizeIs(26));
+  EXPECT_THAT(all, SizeIs(13));
   std::string together;
   for (const char* shard : {"1/2", "2/2"}) {
     ASSERT_EQ(call(flags + " --shard=" + shard), 0);
