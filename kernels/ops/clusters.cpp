@@ -1,6 +1,5 @@
 #include "kernels/ops/clusters.h"
 
-#include <ATen/ExpandUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
@@ -98,8 +97,7 @@ std::vector<plan::Schedule> schedules_for(const Cluster& cluster, at::TensorList
     TORCH_CHECK(layer->result.sizes == cluster.primitives[0].sizes,
                 "fusebench: the layer is not as the cluster was planned for");
     for (const at::Tensor& operand : parts->operands) {
-      TORCH_CHECK(at::is_expandable_to(operand.sizes(), layer->result.sizes),
-                  "fusebench: an operand of size ", operand.sizes(), " does not fit");
+      check_fits(operand, layer->result.sizes);
       layer->operands.push_back(layout_of(operand));
     }
   }

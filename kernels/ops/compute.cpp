@@ -1,13 +1,11 @@
 #include "kernels/ops/compute.h"
 
-#include <ATen/ExpandUtils.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <set>
 
 #include "kernels/cpu/pointwise.h"
 #include "kernels/cpu/tail_pass.h"
-#include "kernels/epilogue/traits.h"
 #include "kernels/ops/aten.h"
 #include "kernels/ops/call.h"
 #include "kernels/ops/chains.h"
@@ -135,8 +133,7 @@ void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const Re
   std::vector<plan::TensorLayout> layouts;
   std::vector<void*> addresses{product.mutable_data_ptr()};
   for (at::Tensor& operand : operands) {
-    TORCH_CHECK(at::is_expandable_to(operand.sizes(), product.sizes()), "fusebench: an operand of size ",
-                operand.sizes(), " does not fit a result of size ", product.sizes());
+    check_fits(operand, product.sizes());
     layouts.push_back(layout_of(operand = operand.contiguous()));
     addresses.push_back(const_cast<void*>(operand.const_data_ptr()));
   }

@@ -243,6 +243,11 @@ epilogue::Extent extent_of(const Contraction& layer, const at::Tensor& result) {
   return {elements / (channels * inner), channels, inner};
 }
 
+void check_fits(const at::Tensor& operand, at::IntArrayRef result_sizes) {
+  TORCH_CHECK(at::is_expandable_to(operand.sizes(), result_sizes), "fusebench: an operand of size ",
+              operand.sizes(), " does not fit a result of size ", result_sizes);
+}
+
 void describe_inputs(const Contraction& layer, const at::Tensor& result, Tensors& operands, int first,
                      epilogue::TailPass& pass) {
   c10::DimVector dimensions;
@@ -276,8 +281,7 @@ void describe_inputs(const Contraction& layer, const at::Tensor& result, Tensors
   };
   pass.extent = {count(cut.outer), count(cut.channels), result.numel() == 0 ? 0 : count(cut.inner)};
   for (at::Tensor& operand : operands) {
-    TORCH_CHECK(at::is_expandable_to(operand.sizes(), result.sizes()), "fusebench: an operand of size ",
-                operand.sizes(), " does not fit a result of size ", result.sizes());
+    check_fits(operand, result.sizes());
     auto input = cut.input_of(operand, result);
     if (!input) {
       operand = at::empty_like(result, operand.options()).copy_(operand);

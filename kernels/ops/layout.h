@@ -50,6 +50,9 @@ inline int64_t channel_dimension(const graph::Contraction& layer) { return -1 - 
 // `result` must be dense.
 epilogue::Extent extent_of(const graph::Contraction& layer, const at::Tensor& result);
 
+// Throws unless the operand broadcasts to the result.
+void check_fits(const at::Tensor& operand, at::IntArrayRef result_sizes);
+
 // Gives the pass its extent and, from `first` on, its inputs. An operand that no three strides describe is
 // replaced by a dense copy, so `operands` must outlive the pass.
 void describe_inputs(const graph::Contraction& layer, const at::Tensor& result, Tensors& operands, int first,

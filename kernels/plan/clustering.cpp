@@ -23,20 +23,12 @@ bool is_slow_alone(const graph::Node& node) {
 // One cluster is open at a time. A step that has nothing to do with it goes before it.
 class Clusterer {
  public:
-  Clusterer(const graph::Graph& graph, const Options& options)
-      : graph_(graph),
-        options_(options),
-        lowering_(graph),
-        users_(graph.values.size()),
-        bases_(graph.values.size()) {
+  Clusterer(const graph::Graph& graph, const Users& users, const Options& options)
+      : graph_(graph), options_(options), lowering_(graph), users_(users), bases_(graph.values.size()) {
     for (size_t value = 0; value < bases_.size(); ++value) bases_[value] = static_cast<graph::ValueId>(value);
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
       const graph::Node& node = graph.nodes[i];
-      for (const graph::ValueId value : node.inputs()) users_[value].push_back(i);
       if (node.kind == graph::Kind::View) bases_[node.outputs[0]] = bases_[node.inputs().at(0)];
-    }
-    for (const graph::ValueId value : graph.outputs) {
-      if (value != graph::kNoValue) users_[value].push_back(graph.nodes.size());
     }
   }
 
@@ -161,16 +153,16 @@ class Clusterer {
   const graph::Graph& graph_;
   const Options& options_;
   Lowering lowering_;
-  std::vector<std::vector<size_t>> users_;
+  const Users& users_;
   std::vector<graph::ValueId> bases_;  // what each value is a view of
   std::vector<Step> members_, done_;
 };
 
 }  // namespace
 
-std::vector<Step> with_clusters(const graph::Graph& graph, const std::vector<Step>& steps,
+std::vector<Step> with_clusters(const graph::Graph& graph, const Users& users, const std::vector<Step>& steps,
                                 const Options& options) {
-  return Clusterer(graph, options).run(steps);
+  return Clusterer(graph, users, options).run(steps);
 }
 
 }  // namespace fusebench::plan

@@ -59,7 +59,7 @@ class Planner {
       }
     }
     std::ranges::sort(plan.steps, {}, [](const Step& step) { return step.nodes.back(); });
-    if (options_.can_sweep) plan.steps = with_clusters(graph_, plan.steps, options_);
+    if (options_.can_sweep) plan.steps = with_clusters(graph_, users_, plan.steps, options_);
     return plan;
   }
 
@@ -267,7 +267,7 @@ class Planner {
 
   const Graph& graph_;
   const Options& options_;
-  std::vector<std::vector<size_t>> users_;
+  Users users_;
   std::vector<size_t> group_of_;
   std::vector<Group> groups_;
 };
