@@ -1,7 +1,8 @@
 // The backward pass: the epilogue's derivative and the per-channel sums in one trip through memory.
 //
 // Every thread stays within one channel, so its sums live in registers. Where channels are the innermost
-// dimension a thread walks down a column; otherwise a block takes a piece of one channel's run.
+// dimension a thread walks down a column; otherwise a block takes a piece of one channel's run. For a
+// result that is turned channels-last, a warp takes a piece of each of a few channels into a shared tile.
 #include <algorithm>
 
 #include "kernels/cuda/elements.cuh"
@@ -18,6 +19,9 @@ constexpr int kThreads = 256;
 constexpr int kBatch = 4;
 constexpr int64_t kPerThread = 32;
 constexpr int64_t kPiece = kThreads * kPerThread;
+constexpr int kWarps = kThreads / 32;
+constexpr int kTileChannels = 32;
+constexpr int kTilePixels = 256;
 
 template <class T>
 struct Arguments {
@@ -63,13 +67,19 @@ __device__ Walk piece_walk(const Extent& extent) {
           run / extent.channels * pieces + piece};
 }
 
+template <class Real>
+__device__ Real warp_sum(Real value) {
+  for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+  return value;
+}
+
 // Leaves the block's sum with thread 0.
 template <class Real>
-__device__ Real block_sum(Real value, Real (&per_warp)[kThreads / 32]) {
-  for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+__device__ Real block_sum(Real value, Real (&per_warp)[kWarps]) {
+  value = warp_sum(value);
   if (threadIdx.x % 32 == 0) per_warp[threadIdx.x / 32] = value;
   __syncthreads();
-  for (int warp = 1; warp < kThreads / 32; ++warp) value += per_warp[warp];
+  for (int warp = 1; warp < kWarps; ++warp) value += per_warp[warp];
   return value;
 }
 
@@ -102,7 +112,7 @@ __global__ void __launch_bounds__(kThreads) backward_pass(const __grid_constant_
   }
   if (args.partial_sums == nullptr) return;
   if (!by_column) {
-    __shared__ Real per_warp[2][kThreads / 32];
+    __shared__ Real per_warp[2][kWarps];
     bias_sum = block_sum(bias_sum, per_warp[0]);
     parameter_sum = block_sum(parameter_sum, per_warp[1]);
   }
@@ -113,16 +123,80 @@ __global__ void __launch_bounds__(kThreads) backward_pass(const __grid_constant_
   }
 }
 
+// Pixels are numbered through the whole batch, so that small images fill a tile too.
+template <class T>
+__global__ void __launch_bounds__(kThreads) turning_backward_pass(const __grid_constant__ Arguments<T> args) {
+  constexpr int kRun = kTilePixels / 32;
+  __shared__ float tile[kTileChannels][kTilePixels + 1];
+  const auto [outer, channels, inner] = args.extent;
+  const int lane = threadIdx.x % 32;
+  const int warp = threadIdx.x / 32;
+  const auto tiles_across = static_cast<unsigned>(ceil_div(channels, kTileChannels));
+  const int64_t row = blockIdx.x / tiles_across;
+  const int64_t first_channel = blockIdx.x % tiles_across * kTileChannels;
+  const int pixels = static_cast<int>(min(int64_t{kTilePixels}, outer * inner - row * kTilePixels));
+  int64_t places[kRun];
+#pragma unroll
+  for (int i = 0; i < kRun; ++i) {
+    const int64_t pixel = row * kTilePixels + min(32 * i + lane, pixels - 1);
+    places[i] = pixel + pixel / inner * (channels - 1) * inner;
+  }
+
+#pragma unroll 1
+  for (int c = warp; c < kTileChannels && first_channel + c < channels; c += kWarps) {
+    const int64_t channel = first_channel + c;
+    float gradient[kRun], saved[kRun], parameter_gradient[kRun];
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      gradient[i] = args.upstream[places[i] + channel * inner];
+      saved[i] = args.saved[places[i] + channel * inner];
+    }
+    const float parameter = args.channel.template parameter_of<T>(channel);
+    differentiate(
+        args.derivative, saved, [&](int) { return parameter; }, gradient, parameter_gradient);
+    float bias_sum = 0;
+    float parameter_sum = 0;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      if (32 * i + lane >= pixels) break;
+      tile[c][32 * i + lane] = gradient[i];
+      bias_sum += gradient[i];
+      parameter_sum += parameter_gradient[i];
+    }
+    bias_sum = warp_sum(bias_sum);
+    parameter_sum = warp_sum(parameter_sum);
+    if (lane < 2)
+      args.partial_sums[(2 * row + lane) * channels + channel] = lane == 0 ? bias_sum : parameter_sum;
+  }
+  __syncthreads();
+  if (first_channel + lane >= channels) return;
+  T* const output = args.input_gradient + row * kTilePixels * channels + first_channel + lane;
+#pragma unroll 8
+  for (int pixel = warp; pixel < pixels; pixel += kWarps) output[pixel * channels] = tile[lane][pixel];
+}
+
+void run_turning(const epilogue::BackwardPass& pass, cudaStream_t stream) {
+  const auto blocks =
+      static_cast<unsigned>(partial_sum_rows(pass) * ceil_div(pass.extent.channels, kTileChannels));
+  visit_dtype(pass.dtype, [&]<class T>(T) {
+    if constexpr (!std::is_same_v<T, double>)
+      turning_backward_pass<T><<<blocks, kThreads, 0, stream>>>(typed_arguments<T>(pass));
+  });
+  check_launch("backward pass");
+}
+
 }  // namespace
 
-int64_t partial_sum_rows(const Extent& extent) {
-  return extent.inner == 1 ? ceil_div(extent.outer, kPerThread)
-                           : extent.outer * ceil_div(extent.inner, kPiece);
+int64_t partial_sum_rows(const epilogue::BackwardPass& pass) {
+  const auto [outer, channels, inner] = pass.extent;
+  if (pass.turns) return ceil_div(outer * inner, kTilePixels);
+  return inner == 1 ? ceil_div(outer, kPerThread) : outer * ceil_div(inner, kPiece);
 }
 
 void run_pass(const epilogue::BackwardPass& pass, cudaStream_t stream) {
   if (pass.extent.elements() == 0) return;
-  const int64_t walks = partial_sum_rows(pass.extent) * pass.extent.channels;
+  if (pass.turns) return run_turning(pass, stream);
+  const int64_t walks = partial_sum_rows(pass) * pass.extent.channels;
   const auto blocks = static_cast<unsigned>(pass.extent.inner == 1 ? ceil_div(walks, kThreads) : walks);
   visit_dtype(pass.dtype, [&]<class T>(T) {
     backward_pass<T><<<blocks, kThreads, 0, stream>>>(typed_arguments<T>(pass));

@@ -10,7 +10,7 @@ void run_pass(const epilogue::ForwardPass& pass, cudaStream_t stream);
 
 void run_pass(const epilogue::TailPass& pass, bool specialise, cudaStream_t stream);
 
-int64_t partial_sum_rows(const epilogue::Extent& extent);
+int64_t partial_sum_rows(const epilogue::BackwardPass& pass);
 void run_pass(const epilogue::BackwardPass& pass, cudaStream_t stream);
 
 // Writes the transpose of a dense rows x columns matrix, as rows `output_stride` apart, padded with zeros.

@@ -72,6 +72,7 @@ struct BackwardPass {
   void* partial_sums;
   ChannelValues channel;
   Derivative<double> derivative;
+  bool turns = false;  // The gradient is outer x inner x channels. On CUDA, with sums, and not in float64.
 };
 
 FUSEBENCH_INLINE constexpr int64_t ceil_div(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }

@@ -6,6 +6,7 @@
 
 #include "kernels/ops/aten.h"
 #include "kernels/ops/chains.h"
+#include "kernels/ops/cuda_engines.h"
 #include "kernels/ops/primitives.h"
 #include "kernels/plan/plan.h"
 
@@ -63,12 +64,32 @@ class Backward {
         sum.to(input.scalar_type(), /*non_blocking=*/false, /*copy=*/true).reshape_symint(input.sym_sizes());
   }
 
+  // On tensor cores, cuDNN and the streaming engine would each copy a planar gradient to channels-last. The
+  // pass can write it so at no cost, but ATen must then turn x, which it does more slowly than cuDNN.
+  [[nodiscard]] bool pays_to_turn(const at::Tensor& saved) const {
+    const at::Tensor& x = tensors_.x;
+    const auto is_planar = [](const at::Tensor& tensor) {
+      return tensor.dim() == 4 && tensor.suggest_memory_format() == at::MemoryFormat::Contiguous;
+    };
+    if (!x.is_cuda() || !wanted_[1] || layer().spatial_dimensions() != 2 || layer().groups != 1 ||
+        !is_planar(x) || !is_planar(tensors_.weight) || !is_planar(saved))
+      return false;
+    const bool uses_tensor_cores =
+        x.element_size() == 2 || (x.scalar_type() == at::kFloat && allows_tf32(layer()));
+    const int64_t stride_area = layer().stride[0] * layer().stride[1];
+    // The gradient of a strided convolution's input goes to engines that read planes.
+    return uses_tensor_cores && (layer().transposed || stride_area == 1) && x.sym_size(1) % 8 == 0 &&
+           saved.sym_size(1) % 8 == 0 && saved.sym_size(1) * stride_area >= x.sym_size(1) * 2;
+  }
+
   at::Tensor through_chain(const at::Tensor& upstream, const at::Tensor& output) {
     if (!layer().exists())
       return gradients_[0] = std::get<0>(call_chain_backward(text_, upstream, inputs_[0], {}, false));
     const at::Tensor parameter = tensors_.operands.empty() ? at::Tensor() : tensors_.operands[0];
-    const auto [gradient, sums] = call_chain_backward(text_, upstream, output.defined() ? output : product(),
-                                                      parameter, output.defined());
+    const at::Tensor saved = output.defined() ? output : product();
+    is_turned_ = pays_to_turn(saved);
+    const auto [gradient, sums] =
+        call_chain_backward(text_, upstream, saved, parameter, output.defined(), is_turned_);
     if (layer().has_bias) give(2, sums[0]);
     if (parameter.defined()) give(layer().tensors(), parameter.sym_numel() == 1 ? sums[1].sum() : sums[1]);
     return gradient;
@@ -147,17 +168,25 @@ class Backward {
 
   void through_convolution(const at::Tensor& gradient) {
     const std::optional<Contraction> reverse = wanted_[0] ? reverse_convolution(gradient) : std::nullopt;
-    if (reverse) gradients_[0] = product_of(*region_, *reverse, {gradient, tensors_.weight});
+    if (reverse) {
+      gradients_[0] = product_of(*region_, *reverse, {gradient, tensors_.weight},
+                                 is_turned_ ? std::vector<int64_t>{0, 1, 2, 3} : std::vector<int64_t>{});
+    }
     const bool wants_x = wanted_[0] && !reverse;
     if (!wants_x && !wanted_[1]) return;
     const bool batched = tensors_.x.dim() == tensors_.weight.dim();
     const auto as_batch = [&](const at::Tensor& tensor) { return batched ? tensor : tensor.unsqueeze(0); };
+    const at::Tensor x =
+        is_turned_ ? tensors_.x.contiguous(at::MemoryFormat::ChannelsLast) : as_batch(tensors_.x);
     const auto [by_x, by_weight, by_bias] =
-        at::convolution_backward(as_batch(gradient), as_batch(tensors_.x), tensors_.weight, c10::nullopt,
-                                 layer().stride, layer().padding, layer().dilation, layer().transposed,
+        at::convolution_backward(as_batch(gradient), x, tensors_.weight, c10::nullopt, layer().stride,
+                                 layer().padding, layer().dilation, layer().transposed,
                                  layer().output_padding, layer().groups, {wants_x, wanted_[1], false});
-    if (wants_x) gradients_[0] = batched ? by_x : by_x.squeeze(0);
-    gradients_[1] = by_weight;
+    const auto turned_back = [&](const at::Tensor& tensor) {
+      return is_turned_ ? tensor.contiguous() : tensor;
+    };
+    if (wants_x) gradients_[0] = batched ? turned_back(by_x) : by_x.squeeze(0);
+    gradients_[1] = turned_back(by_weight);
   }
 
   const std::string& text_;
@@ -166,6 +195,7 @@ class Backward {
   RegionTensors tensors_;
   std::vector<bool> wanted_;
   Tensors gradients_;
+  bool is_turned_ = false;  // the gradient by the layer's result, to channels-last
 };
 
 // The caller may overwrite an operand whose values the derivative does not need, such as a residual.

@@ -40,11 +40,11 @@ void run_pass_on([[maybe_unused]] at::Device device, const Pass& pass) {
   cpu::run_pass(pass);
 }
 
-int64_t partial_sum_rows([[maybe_unused]] at::Device device, const epilogue::Extent& extent) {
+int64_t partial_sum_rows([[maybe_unused]] at::Device device, const epilogue::BackwardPass& pass) {
 #if FUSEBENCH_HAS_CUDA
-  if (device.is_cuda()) return cuda::partial_sum_rows(extent);
+  if (device.is_cuda()) return cuda::partial_sum_rows(pass);
 #endif
-  return cpu::partial_sum_rows(extent);
+  return cpu::partial_sum_rows(pass.extent);
 }
 
 // `tensor` with its elements in the same order in memory as those of `dense`. Copies into `dense` if need be.
@@ -240,33 +240,39 @@ Tensors compute_forward(const Region& region, const RegionTensors& tensors) {
                      : tail_pass(region, tensors, product, bias);
 }
 
+at::Tensor empty_gradient(const at::Tensor& saved, bool turns) {
+  return at::empty_like(saved, {}, turns ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Preserve);
+}
+
 std::tuple<at::Tensor, at::Tensor> compute_chain_backward(const Region& region, const at::Tensor& upstream,
                                                           const at::Tensor& saved,
-                                                          const at::Tensor& parameter, bool from_output) {
+                                                          const at::Tensor& parameter, bool from_output,
+                                                          bool turns) {
   const KernelScope scope(saved);
   const std::optional<Chain> chain = as_chain(region.tail);
   TORCH_CHECK(chain, "fusebench: the tail is no chain");
   const auto derivative =
       from_output ? derivative_from_output(*chain) : epilogue::Derivative<double>{.chain = *chain};
   TORCH_CHECK(derivative, "fusebench: the chain's output does not tell its derivative");
-  const at::Tensor gradient = at::empty_like(saved);
-  const at::Tensor dense_upstream = laid_out_like(upstream, gradient);
-  const at::Tensor dense_saved =
-      saved.strides() == gradient.strides() ? saved : at::empty_like(saved).copy_(saved);
+  const at::Tensor gradient = empty_gradient(saved, turns);
+  const at::Tensor dense_upstream = turns ? upstream.contiguous() : laid_out_like(upstream, gradient);
+  const at::Tensor dense_saved = turns                                   ? saved.contiguous()
+                                 : saved.strides() == gradient.strides() ? saved
+                                                                         : at::empty_like(saved).copy_(saved);
   const at::Tensor dense_parameter = contiguous_if_defined(parameter);
-  const epilogue::Extent extent = extent_of(region.layer, gradient);
-  const int64_t rows = region.layer.exists() ? partial_sum_rows(saved.device(), extent) : 0;
+  epilogue::BackwardPass pass{.dtype = dtype_of(saved.scalar_type()),
+                              .extent = extent_of(region.layer, dense_saved),
+                              .upstream = dense_upstream.const_data_ptr(),
+                              .saved = dense_saved.const_data_ptr(),
+                              .input_gradient = gradient.mutable_data_ptr(),
+                              .channel = channel_values({}, dense_parameter),
+                              .derivative = *derivative,
+                              .turns = turns};
+  const int64_t rows = region.layer.exists() ? partial_sum_rows(saved.device(), pass) : 0;
   const auto sum_type = saved.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
-  const at::Tensor partial_sums = at::empty({rows, 2, extent.channels}, saved.options().dtype(sum_type));
-  run_pass_on(saved.device(),
-              epilogue::BackwardPass{.dtype = dtype_of(saved.scalar_type()),
-                                     .extent = extent,
-                                     .upstream = dense_upstream.const_data_ptr(),
-                                     .saved = dense_saved.const_data_ptr(),
-                                     .input_gradient = gradient.mutable_data_ptr(),
-                                     .partial_sums = rows > 0 ? partial_sums.mutable_data_ptr() : nullptr,
-                                     .channel = channel_values({}, dense_parameter),
-                                     .derivative = *derivative});
+  const at::Tensor partial_sums = at::empty({rows, 2, pass.extent.channels}, saved.options().dtype(sum_type));
+  if (rows > 0) pass.partial_sums = partial_sums.mutable_data_ptr();
+  run_pass_on(saved.device(), pass);
   return {gradient, partial_sums.sum(0)};
 }
 

@@ -20,8 +20,11 @@ void set_last_engine(const std::string& name);
 
 // For a region whose tail is a chain: the gradient by the layer's result, and 2 x channels sums, which are
 // the gradients by the bias and by the parameter. `saved` is the region's output, or else the chain's input.
+// With `turns` the gradient is channels-last, though `saved` is not.
 std::tuple<at::Tensor, at::Tensor> compute_chain_backward(const plan::Region& region,
                                                           const at::Tensor& upstream, const at::Tensor& saved,
-                                                          const at::Tensor& parameter, bool from_output);
+                                                          const at::Tensor& parameter, bool from_output,
+                                                          bool turns);
+at::Tensor empty_gradient(const at::Tensor& saved, bool turns);
 
 }  // namespace fusebench::ops

@@ -35,7 +35,7 @@ Tensors region_autograd_kernel(at::TensorList inputs, TorchText text) {
 template <bool kMeta>
 std::tuple<at::Tensor, at::Tensor> chain_backward_kernel(const at::Tensor& upstream, const at::Tensor& saved,
                                                          const OptionalTensor& parameter, TorchText text,
-                                                         bool from_output) {
+                                                         bool from_output, bool turns) {
   const auto region = region_of(view_of(text));
   const c10::SymInt channels = region->layer.exists() ? saved.sym_size(channel_dimension(region->layer)) : 1;
   const auto matches_saved = [&](const at::Tensor& tensor) {
@@ -47,10 +47,14 @@ std::tuple<at::Tensor, at::Tensor> chain_backward_kernel(const at::Tensor& upstr
   TORCH_CHECK(!parameter || (matches_saved(*parameter) &&
                              (parameter->sym_numel() == 1 || parameter->sym_numel() == channels)),
               "fusebench: parameter does not match saved");
+  TORCH_CHECK(!turns || (!saved.is_cpu() && saved.scalar_type() != at::kDouble &&
+                         region->layer.spatial_dimensions() == 2),
+              "fusebench: this gradient cannot be turned");
   if (!kMeta)
-    return compute_chain_backward(*region, upstream, saved, parameter.value_or(at::Tensor()), from_output);
+    return compute_chain_backward(*region, upstream, saved, parameter.value_or(at::Tensor()), from_output,
+                                  turns);
   const auto sum_type = saved.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
-  return {at::empty_like(saved), at::empty_symint({2, channels}, saved.options().dtype(sum_type))};
+  return {empty_gradient(saved, turns), at::empty_symint({2, channels}, saved.options().dtype(sum_type))};
 }
 
 template <class Kernel>
@@ -77,10 +81,10 @@ Tensors call_region(const std::string& region, at::TensorList tensors) {
 
 std::tuple<at::Tensor, at::Tensor> call_chain_backward(const std::string& region, const at::Tensor& upstream,
                                                        const at::Tensor& saved, const at::Tensor& parameter,
-                                                       bool from_output) {
+                                                       bool from_output, bool turns) {
   static const auto op = find_op<decltype(chain_backward_kernel<false>)>("fusebench::_chain_backward");
   return op.call(upstream, saved, parameter.defined() ? OptionalTensor(parameter) : OptionalTensor(), region,
-                 from_output);
+                 from_output, turns);
 }
 
 TORCH_LIBRARY_FRAGMENT(fusebench, library) {
@@ -95,11 +99,11 @@ TORCH_LIBRARY_FRAGMENT(fusebench, library) {
   define("_region", "(Tensor[] tensors, str region) -> Tensor[]", &region_kernel<false>, &region_kernel<true>,
          &region_autograd_kernel);
   // A second derivative is then an error rather than a silent zero.
-  define(
-      "_chain_backward",
-      "(Tensor upstream, Tensor saved, Tensor? parameter, str region, bool from_output) -> (Tensor, Tensor)",
-      &chain_backward_kernel<false>, &chain_backward_kernel<true>,
-      torch::autograd::autogradNotImplementedFallback());
+  define("_chain_backward",
+         "(Tensor upstream, Tensor saved, Tensor? parameter, str region, bool from_output, bool turns=False)"
+         " -> (Tensor, Tensor)",
+         &chain_backward_kernel<false>, &chain_backward_kernel<true>,
+         torch::autograd::autogradNotImplementedFallback());
 }
 
 }  // namespace fusebench::ops

@@ -22,6 +22,6 @@ std::shared_ptr<const plan::Region> region_of(std::string_view text);
 Tensors call_region(const std::string& region, at::TensorList tensors);
 std::tuple<at::Tensor, at::Tensor> call_chain_backward(const std::string& region, const at::Tensor& upstream,
                                                        const at::Tensor& saved, const at::Tensor& parameter,
-                                                       bool from_output);
+                                                       bool from_output, bool turns = false);
 
 }  // namespace fusebench::ops

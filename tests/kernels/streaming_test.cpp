@@ -115,6 +115,29 @@ TEST_P(StreamedConvolutionTest, HasAnyStrideDilationPaddingAndLayout) {
 
 INSTANTIATE_TEST_SUITE_P(Dimensions, StreamedConvolutionTest, testing::Values(1, 2, 3));
 
+// These layers' gradients are written channels-last.
+TEST_F(StreamingTest, SmallWideningLayersHaveEagersGradientsAndStrides) {
+  allow_tf32(true);
+  for (const auto dtype : {at::kFloat, at::kHalf}) {
+    for (const Layer& layer : {Layer{LayerKind::Convolution, {1, 1}, {1, 1}},
+                               Layer{LayerKind::TransposedConvolution, {2, 2}, {1, 1}, {1, 0}}}) {
+      const bool is_transposed = layer.kind == LayerKind::TransposedConvolution;
+      const Function function = [&](const Tensors& t) {
+        const Tensor y = library_layer(layer, t[0], t[1]) - t[2];
+        return Tensors{is_transposed ? at::tanh(y) : at::gelu(y)};
+      };
+      const Tensor weight = normal({is_transposed ? 16 : 40, is_transposed ? 40 : 16, 3, 3}) / 12;
+      const Tensors arguments{normal({5, 16, 11, 13}).to(dtype), weight.to(dtype),
+                              normal({40, 1, 1}).to(dtype)};
+      expect_same(fuse(function), function, arguments, 3e-3);
+      const Tensors leaves = leaves_of(arguments);
+      for (const Tensor& leaf : leaves)
+        leaf.register_hook([](const Tensor& gradient) { EXPECT_TRUE(gradient.is_contiguous()); });
+      fuse(function)(leaves)[0].sum().backward();
+    }
+  }
+}
+
 TEST_F(StreamingTest, ALinearLayerKeepsTheRangeOfFloat32) {
   const Tensor x = normal({301, 1027});
   const Tensor weight = normal({199, 1027});
