@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 import torch._dynamo
-from fusebench_host.backend import Backend, compile_fused
+from fusebench_host.backend import NO_LIMITS, Backend, compile_fused
 from fusebench_host.calls import Arguments
 from torch import nn
 from torch.utils._pytree import tree_map_only
@@ -38,7 +38,7 @@ def explain(model: Callable[..., Any], inputs: Any, *, engine: str = "auto") -> 
         (buffer, buffer.clone()) for buffer in (model.buffers() if isinstance(model, nn.Module) else ())
     ]
     plans: list[str] = []
-    with torch.no_grad():
+    with torch.no_grad(), torch._dynamo.config.patch(NO_LIMITS):
         try:
             compile_fused(model, plans, engine)(*positional, **keywords)
         finally:

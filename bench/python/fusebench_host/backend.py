@@ -16,7 +16,7 @@ from .rewriting import fuse_regions
 DEFAULTS = {"rest": "inductor", "engine": "auto"}
 RESTS = ("inductor", "eager")
 # Past Dynamo's own limits, a function would silently run as it is.
-NO_LIMIT = 1 << 16
+NO_LIMITS = dict.fromkeys(("cache_size_limit", "accumulated_cache_size_limit"), 1 << 16)
 
 
 def why_unsupported() -> str | None:
@@ -122,21 +122,9 @@ def with_eager(
 
 
 def compile_fused(function: Callable[..., Any], plans: list[str], engine: str = "auto") -> Callable[..., Any]:
-    """For every size that it meets, with the rest left to eager."""
+    """With the rest left to eager. Under NO_LIMITS, for every size that it meets."""
     if why := why_unsupported():
         raise RuntimeError(why)
-    compiled = torch.compile(
+    return torch.compile(
         function, backend=Backend(plans), dynamic=False, options={"rest": "eager", "engine": engine}
     )
-
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        # config.patch would take longer than all the rest of a call.
-        config = torch._dynamo.config
-        limits = config.cache_size_limit, config.accumulated_cache_size_limit
-        config.cache_size_limit = config.accumulated_cache_size_limit = NO_LIMIT
-        try:
-            return compiled(*arguments, **keywords)
-        finally:
-            config.cache_size_limit, config.accumulated_cache_size_limit = limits
-
-    return call

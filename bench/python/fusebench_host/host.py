@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from . import native
-from .backend import compile_fused, why_unsupported
+from .backend import NO_LIMITS, compile_fused, why_unsupported
 from .building import build_folder, defines_a_kernel, may_compile_when_called, watch_builds
 from .compiled import OneSignature, compile_builtin, compile_statically
 from .errors import SkipError, UserError, describe, readable, wants_cuda
@@ -107,6 +107,9 @@ class Host:
     def fused_reference(self) -> Forward:
         if why := why_unsupported():
             raise SkipError(why)
+        # For the life of this worker: changing them around each call would double its time on the host.
+        for name, limit in NO_LIMITS.items():
+            setattr(torch._dynamo.config, name, limit)
         plans: list[str] = []
         forward = self.original.function(compile_fused(self.original.model, plans))
 
