@@ -74,6 +74,11 @@ void apply(const epilogue::Chain<double>& chain, const double* input, const Batc
   apply_batch(chain, input, parameter, output, prefetch);
 }
 
+FUSEBENCH_VECTORISED void add(const float* input, const Batch<float>& bias, Batch<float>& sums) {
+#pragma omp simd
+  for (int i = 0; i < kBatch; ++i) sums.at[i] = bias.at[i] + input[i];
+}
+
 FUSEBENCH_VECTORISED void differentiate(const epilogue::Derivative<float>& derivative, Batch<float>& saved,
                                         const Batch<float>& parameter, Batch<float>& gradient,
                                         Batch<float>& parameter_gradient) {

@@ -30,6 +30,8 @@ void apply(const epilogue::Chain<float>& chain, const float* input, const Batch<
 void apply(const epilogue::Chain<double>& chain, const double* input, const Batch<double>& parameter,
            double* output, bool prefetch = false);
 
+void add(const float* input, const Batch<float>& bias, Batch<float>& sums);
+
 // Turns the upstream gradient into the gradients by the input, in place, and by the parameter.
 void differentiate(const epilogue::Derivative<float>& derivative, Batch<float>& saved,
                    const Batch<float>& parameter, Batch<float>& gradient, Batch<float>& parameter_gradient);

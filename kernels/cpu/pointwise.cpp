@@ -87,13 +87,14 @@ void forward(const epilogue::ForwardPass& pass) {
         if (channel.parameter != nullptr) parameters.spread(first, count, parameter);
         same_channel_until = (first / pass.extent.inner + 1) * pass.extent.inner;
       }
-      for (int64_t i = 0; i < count; ++i) values.at[i] = bias.at[i] + static_cast<Real>(input[i]);
-      if constexpr (std::is_same_v<T, Real>) {
+      if constexpr (std::is_same_v<T, float>) {
         if (count == kBatch) {
+          add(input, bias, values);
           apply(chain, values.at, parameter, output);
           continue;
         }
       }
+      for (int64_t i = 0; i < count; ++i) values.at[i] = bias.at[i] + static_cast<Real>(input[i]);
       apply(chain, values.at, parameter, values.at);
       std::copy_n(values.at, count, output);
     }

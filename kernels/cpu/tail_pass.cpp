@@ -16,15 +16,19 @@ using epilogue::Extent;
 using epilogue::Part;
 using epilogue::TailPass;
 
+// Where each value of a batch lies: in a tensor if that holds it as it is needed, and otherwise in a Batch.
 template <class Real>
-FUSEBENCH_INLINE void run_step(const TailPass& pass, int index, Batch<Real>* values) {
+using Places = std::vector<Real*>;
+
+template <class Real>
+FUSEBENCH_INLINE void run_step(const TailPass& pass, int index, const Places<Real>& values) {
   const epilogue::TailStep step = pass.steps[index];
   const auto a = static_cast<Real>(pass.constants[index][0]);
   const auto b = static_cast<Real>(pass.constants[index][1]);
-  const Real* x = values[step.x].at;
-  const Real* p = values[step.p].at;
-  const Real* gradient = values[step.gradient].at;
-  Real* result = values[pass.input_count + index].at;
+  const Real* x = values[step.x];
+  const Real* p = values[step.p];
+  const Real* gradient = values[step.gradient];
+  Real* result = values[pass.input_count + index];
   visit(step, [&]<class Stage, Part kPart>(Stage, epilogue::PartTag<kPart>) FUSEBENCH_INLINE_LAMBDA {
 #pragma omp simd
     for (int i = 0; i < kBatch; ++i)
@@ -32,11 +36,11 @@ FUSEBENCH_INLINE void run_step(const TailPass& pass, int index, Batch<Real>* val
   });
 }
 
-FUSEBENCH_VECTORISED void run(const TailPass& pass, int index, Batch<float>* values) {
+FUSEBENCH_VECTORISED void run(const TailPass& pass, int index, const Places<float>& values) {
   run_step(pass, index, values);
 }
 
-void run(const TailPass& pass, int index, Batch<double>* values) { run_step(pass, index, values); }
+void run(const TailPass& pass, int index, const Places<double>& values) { run_step(pass, index, values); }
 
 template <class T, class Real>
 void load(const epilogue::TailInput& input, const Extent& extent, int64_t first, int64_t count,
@@ -65,19 +69,32 @@ void visit_dtype_or_bool(epilogue::Dtype dtype, const Visitor& visitor) {
 
 template <class Real>
 void run_batches(const TailPass& pass, int64_t begin, int64_t end) {
-  std::vector<Batch<Real>> values(pass.input_count + pass.step_count);
+  constexpr auto kDtype = std::is_same_v<Real, double> ? epilogue::Dtype::Float64 : epilogue::Dtype::Float32;
+  std::vector<Batch<Real>> batches(pass.input_count + pass.step_count);
+  Places<Real> values(batches.size());
+  // An output may overwrite an input, so it is written in place only if nothing is read after it.
+  const bool ends_in_its_output = pass.output_count == 1 && pass.step_count > 0 &&
+                                  pass.outputs[0].dtype == kDtype &&
+                                  pass.outputs[0].value + 1 == std::ssize(values);
   for (int64_t first = begin * kBatch; first < end * kBatch; first += kBatch) {
     const int64_t count = std::min<int64_t>(kBatch, pass.extent.elements() - first);
+    const bool is_direct = ends_in_its_output && count == kBatch;
+    std::ranges::transform(batches, values.begin(), [](Batch<Real>& batch) { return +batch.at; });
     for (int i = 0; i < pass.input_count; ++i) {
-      visit_dtype_or_bool(pass.inputs[i].dtype, [&]<class T>(T) {
-        load<T>(pass.inputs[i], pass.extent, first, count, values[i].at);
-      });
+      const epilogue::TailInput& input = pass.inputs[i];
+      if (is_direct && input.access == Access::Dense && input.dtype == kDtype) {
+        values[i] = static_cast<Real*>(const_cast<void*>(input.data)) + first;
+      } else {
+        visit_dtype_or_bool(input.dtype,
+                            [&]<class T>(T) { load<T>(input, pass.extent, first, count, values[i]); });
+      }
     }
-    for (int step = 0; step < pass.step_count; ++step) run(pass, step, values.data());
-    for (int i = 0; i < pass.output_count; ++i) {
+    if (is_direct) values.back() = static_cast<Real*>(pass.outputs[0].data) + first;
+    for (int step = 0; step < pass.step_count; ++step) run(pass, step, values);
+    for (int i = 0; i < pass.output_count && !is_direct; ++i) {
       const epilogue::TailOutput& output = pass.outputs[i];
       visit_dtype_or_bool(output.dtype, [&]<class T>(T) {
-        std::copy_n(values[output.value].at, count, static_cast<T*>(output.data) + first);
+        std::copy_n(values[output.value], count, static_cast<T*>(output.data) + first);
       });
     }
   }

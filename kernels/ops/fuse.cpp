@@ -75,7 +75,7 @@ Fused::Fused(Function function, const FuseOptions& options)
 Tensors Fused::operator()(const Tensors& arguments) const {
   if (graph::is_recording()) return programs_->function()(arguments);
   const std::shared_ptr<const Program> program = latest_program = programs_->find(arguments);
-  return program->can_run() ? program->run(arguments) : programs_->function()(arguments);
+  return program->fuses() ? program->run(arguments) : programs_->function()(arguments);
 }
 
 std::string Fused::explain(const Tensors& arguments) const {

@@ -54,7 +54,7 @@ plan::Plan plan_for(const Graph& graph, plan::Options options, bool may_have_clu
 }
 
 Program::Program(graph::Recording recording, plan::Engine engine) : recording_(std::move(recording)) {
-  if (!can_run()) {
+  if (!recording_.obstacle.empty()) {
     description_ = "left the whole function: " + recording_.obstacle;
     return;
   }
@@ -71,6 +71,7 @@ Program::Program(graph::Recording recording, plan::Engine engine) : recording_(s
     if (is_a_number && !needed.contains(node.outputs[0])) continue;
     Instruction& instruction = instructions_.emplace_back(Instruction{.step = *step});
     if (step->region || step->cluster) {
+      fuses_ = true;
       instruction.text = step->region ? encode(*step->region) : encode(*step->cluster);
     } else {
       instruction.op = c10::Dispatcher::singleton().findSchemaOrThrow(node.op.c_str(), node.overload.c_str());

@@ -17,7 +17,7 @@ class Program {
   Program(graph::Recording recording, plan::Engine engine);
 
   // If not, the function itself must be called.
-  [[nodiscard]] bool can_run() const { return recording_.obstacle.empty(); }
+  [[nodiscard]] bool fuses() const { return fuses_; }
   [[nodiscard]] const std::string& description() const { return description_; }
 
   [[nodiscard]] Tensors run(const Tensors& arguments) const;
@@ -36,6 +36,7 @@ class Program {
   graph::Recording recording_;
   std::vector<Instruction> instructions_;
   std::string description_;
+  bool fuses_ = false;
 };
 
 }  // namespace fusebench::ops

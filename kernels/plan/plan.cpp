@@ -212,6 +212,14 @@ class Planner {
     return {nodes[0]};
   }
 
+  // It then finds its input in the caches, where libtorch's pass is as fast and costs less to call.
+  [[nodiscard]] bool is_one_of_several_on_a_cpu(size_t index) const {
+    const auto computes = [](const Node& other) {
+      return other.kind != Kind::View && !other.inputs().empty();
+    };
+    return result_of(index).device.is_cpu() && !node(index).is_in_place() && std::ranges::count_if(graph_.nodes, computes) > 1;
+  }
+
   [[nodiscard]] Step step_of(const std::vector<size_t>& nodes) const {
     const Node& first = node(nodes[0]);
     Step step{.nodes = nodes};
@@ -243,7 +251,8 @@ class Planner {
         step.reason = "it has no tail, and no engine is faster than the library";
     } else if (options_.rest_is_compiled) {
       step.reason = "it follows no layer, so the compiler fuses it as well";
-    } else if (tail.steps.empty() || (nodes.size() == 1 && !as_chain(tail))) {
+    } else if (tail.steps.empty() ||
+               (nodes.size() == 1 && (!as_chain(tail) || is_one_of_several_on_a_cpu(nodes[0])))) {
       step.reason = "it is one pass already";
     }
     return step;
