@@ -13,6 +13,7 @@ namespace {
 
 constexpr int64_t kLeastWarmUpPairs = 2;
 constexpr int64_t kLeastPairs = 6;
+constexpr int64_t kLeastQueuedPairs = 2;  // only a long call has so few, and its device time is no news
 constexpr int64_t kLeastPairsForAnInterval = 10;
 constexpr double kMostPairsPerSecond = 400;  // more would only swell the report
 constexpr double kDeviceTimeShare = 0.15;    // of the budget, on a GPU
@@ -113,7 +114,7 @@ class Sampler {
     std::vector<Pair> pairs;
     const auto enough = [&](int64_t count) {
       if (exactly > 0) return count == exactly;
-      return count >= kLeastPairs && count % 2 == 0 &&
+      return count >= (head_start_ms > 0 ? kLeastQueuedPairs : kLeastPairs) && count % 2 == 0 &&
              (watch.seconds() >= seconds || static_cast<double>(count) >= most || is_within_interval(pairs));
     };
     while (!enough(std::ssize(pairs))) {

@@ -78,7 +78,7 @@ class Standbys {
       std::array<int, 2> ends{};
       if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) break;
       waiting_.push_back({.pid = fork_or_throw(host, options), .line = ends[0]});
-      if (waiting_.back().pid == 0) return stand_by(ends[1], host);
+      if (waiting_.back().pid == 0) return stand_by(ends[1], host, options);
       close(ends[1]);
       publish();
     }
@@ -116,10 +116,10 @@ class Standbys {
       standby_pids.at(i) = i < waiting_.size() ? waiting_[i].pid : 0;
   }
 
-  std::string stand_by(int line, const Host& host) {
+  std::string stand_by(int line, const Host& host, const Options& options) {
     forget();
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // a stopped process runs no handler
-    warm_up_gpu();
+    warm_up_gpu(/*with_convolutions=*/!options.problem_key.empty());
     host.warm_up();
     std::string request;
     std::array<char, 4096> bytes{};

@@ -95,6 +95,19 @@ class PythonFiles(FilesTest):
         self.assertRegex(timed, r"fp32 allows [0-9]")
         self.assertEqual(timed, untimed)
 
+    def test_only_memory_that_a_candidate_keeps_is_watched_over_many_calls(self):
+        self.write("sums.py", LONG_SUMS)
+        copy = LONG_SUMS.replace("class Model", "class ModelNew")
+        counted = 'print(file=open("calls", "a")) or x @ y'
+        self.write("kernels/fresh.py", copy.replace("x @ y", counted))
+        turning = "ring.append(ring.pop(0)) or torch.mm(x, y, out=ring[0])"
+        self.write("kernels/ring.py", copy.replace("x @ y", turning) + "ring = [torch.empty(0) for _ in range(9)]")
+        flags = ["--device=cpu", "--candidate=kernels", "--checks=overwritten", "--check-only"]
+        cases = self.call("--problem=sums.py", *flags).cases
+        self.expect(cases["fresh"], "ok")
+        self.expect(cases["ring"], "wrong", "of an earlier call has changed")
+        self.assertLess(len((self.folder / "calls").read_text()), 9)
+
     def test_set_sweeps_a_float_together_with_a_shape(self):
         source = PROBLEM.replace("torch.rand(batch, width)", "torch.rand(shape)").replace("0.5]", "scale]")
         self.write("problem.py", source + "shape, scale = (2, 2), 1\n")

@@ -12,7 +12,7 @@ from torch import nn
 
 sys.path.insert(0, str(BUILD / "python"))
 
-from fusebench_host import building, errors, files, modules, parameters, patches
+from fusebench_host import building, errors, files, large_draws, modules, parameters, patches
 
 
 class Original(nn.Module):
@@ -54,6 +54,17 @@ class Parameters(unittest.TestCase):
         torch.testing.assert_close(
             modules.as_function(candidate, [x], pairing.bindings)([x, *state])[0], self.original(x)
         )
+
+    def test_a_large_tensor_follows_the_seed_on_any_number_of_threads(self):
+        def drawn(threads, make):
+            torch.manual_seed(0)
+            with mock.patch.object(torch, "get_num_threads", lambda: threads), large_draws.LargeDraws():
+                return make(large_draws.LEAST_ELEMENTS), torch.rand(3)
+
+        large, later = drawn(1, torch.randn)
+        torch.testing.assert_close(drawn(3, lambda size: torch.empty(size).normal_()), (large, later))
+        self.assertAlmostEqual(large.std().item(), 1, places=2)
+        self.assertFalse(torch.equal(*large.split(large_draws.PART_ELEMENTS)[:2]))
 
     def test_names_decide_when_the_draws_differ(self):
         self.expect_same(Original())

@@ -113,16 +113,25 @@ class CacheProbe {
   bool last_passed_ = false;
 };
 
-bool is_ours_alone(const at::Tensor& tensor) {
-  return !tensor.defined() || (tensor.use_count() == 1 && tensor.has_storage() &&
-                               tensor.storage().use_count() == 1 && tensor.storage().allocator() != nullptr);
+// Lets go of the tensors themselves, since Python's object for one counts as an owner whether or not anything
+// holds it. What is left of their owners then shows in their memory's.
+Tensors as_aliases(Tensors tensors) {
+  for (at::Tensor& tensor : tensors) {
+    if (tensor.defined()) tensor = tensor.variable_data();
+  }
+  return tensors;
+}
+
+bool is_ours_alone(const at::Tensor& alias) {
+  return !alias.defined() ||
+         (alias.has_storage() && alias.storage().use_count() == 1 && alias.storage().allocator() != nullptr);
 }
 
 void call_again_and_look_back(TrialRunner& runner, int64_t rows) {
   Trial trial = trial_on_rows(runner, "overwritten", "after later calls on other inputs", rows);
   const Problem problem = runner.reference().problem_with(rows);
   const Tensors first_values = runner.make_values(trial, rows);
-  const Tensors first = runner.call_candidate(trial, first_values);
+  const Tensors first = as_aliases(runner.call_candidate(trial, first_values));
   const Tensors kept = copies_of(first);
   const Tensors values = runner.make_values(trial, rows);
   // Memory that the candidate still holds may be one of a ring of buffers, which takes many calls to go

@@ -103,8 +103,13 @@ void move_to_guarded(const c10::Storage& storage, bool keep_contents, uint64_t g
   const int64_t padded = (bytes + 7) / 8 * 8 + 2 * kGuardBytes;
   if (!keep_contents) storage.set_data_ptr_noswap({nullptr, device});  // there may be no room for both
   Block block{.memory = storage.allocator()->allocate(padded), .bytes = bytes, .guard = guard};
-  run_pass(PoisonPass{static_cast<uint64_t*>(block.memory.get()), kGuardBytes, kGuardBytes + bytes, guard},
-           padded / 8, device);
+  auto* const words = static_cast<uint64_t*>(block.memory.get());
+  if (keep_contents) {
+    for (uint64_t* const zone : {words, words + (kGuardBytes + bytes) / 8})
+      run_pass(PoisonPass{zone, 0, 0, guard}, (padded - bytes / 8 * 8 - kGuardBytes) / 8, device);
+  } else {
+    run_pass(PoisonPass{words, kGuardBytes, kGuardBytes + bytes, guard}, padded / 8, device);
+  }
   char* data = block.data();
   if (keep_contents) copy_bytes(data, storage.data(), bytes, device);
   wait_for_device(device);  // or the poison could land after a write from another stream

@@ -1,5 +1,6 @@
 #include "bench/check/oracle/miniature.h"
 
+#include <ATen/ops/empty.h>
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
@@ -56,6 +57,24 @@ int64_t input_elements(const Problem& problem) {
   return elements;
 }
 
+// From a call on tensors that have no values, which costs nothing however large the model is.
+bool surely_never_asserts(const Subject& subject, const Problem& problem, const ArgumentSource& source) {
+  Tensors arguments;
+  for (const TensorSpec& spec : problem.arguments)
+    arguments.push_back(at::empty(spec.shape(), at::device(at::kMeta).dtype(source.dtype(arguments.size()))));
+  const std::vector<bool> none(arguments.size());
+  bool asserts = false;
+  try {
+    watch_calls([&](const OpCall& call) { asserts = asserts || may_assert(call); },
+                [&] {
+                  invoke(subject.model.reference(problem), {none, none}, arguments, Updates::on_copies);
+                });
+  } catch (const std::exception&) {
+    return false;
+  }
+  return !asserts;
+}
+
 }  // namespace
 
 Miniature::Miniature(const Subject& subject, const Problem& problem, const ArgumentSource& source)
@@ -63,7 +82,8 @@ Miniature::Miniature(const Subject& subject, const Problem& problem, const Argum
   const auto settles_on_host = [&] { return !settle_on(c10::kCPU, problem, source); };
   // Tensors that are given may not bear being cut, which the host must find out first.
   const auto is_given = [](const TensorSpec& spec) { return spec.value.defined(); };
-  const bool host_first = subject.device.is_cuda() && std::ranges::any_of(problem.arguments, is_given);
+  const bool host_first = subject.device.is_cuda() && std::ranges::any_of(problem.arguments, is_given) &&
+                          (source.has_integers() || !surely_never_asserts(subject, problem, source));
   if (host_first && settles_on_host() && may_assert_) return;
   if (const auto failure = settle_on(subject.device, problem, source)) throw ReferenceFailure(*failure);
   if (subject.device.is_cuda() && !host_first && may_assert_ && !settles_on_host())

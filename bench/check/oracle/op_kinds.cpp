@@ -29,15 +29,19 @@ bool asserts_on_reals(const c10::FunctionSchema& op) {
          !op.name().ends_with("with_logits");
 }
 
-// What an op of the user's own does is unknown.
+// What an op of the user's own does is unknown. The indices that ATen makes for itself are valid.
 bool may_assert(const OpCall& call) {
+  if (asserts_on_reals(call.schema)) return true;
   const std::string& name = call.schema.name();
   const auto is_integer = [](const c10::IValue& input) {
     return input.isTensor() && input.toTensor().defined() &&
+           !input.toTensor().unsafeGetTensorImpl()->is_wrapped_number() &&
            c10::isIntegralType(input.toTensor().scalar_type(), /*includeBool=*/false);
   };
-  return asserts_on_reals(call.schema) || !name.starts_with("aten::") ||
-         name.find("index") != std::string::npos || std::ranges::any_of(call.inputs, is_integer);
+  // A batch norm counts its batches with add_.
+  return call.is_outermost && name != "aten::add_" &&
+         (!name.starts_with("aten::") || name.find("index") != std::string::npos ||
+          std::ranges::any_of(call.inputs, is_integer));
 }
 
 bool may_have_a_kink(const OpCall& call) {

@@ -52,6 +52,11 @@ void Oracle::keep_a_sample() {
   std::erase_if(slices_, [&](Rows rows) { return rows.begin % band != 0; });
   for (Rows& rows : slices_) rows.count = std::max<int64_t>(rows.count / bands_, 1);
   slices_.push_back(last);
+  if (slices_.size() == 1 || !reference_.subject().device.is_cuda()) return;
+  // A GPU's slices are sized for speed, and a quarter of one is still millions of elements.
+  const int64_t most = std::max<int64_t>(reference_.slice_rows() / 4, 1);
+  for (Rows& rows : slices_) rows.count = std::min(rows.count, most);
+  slices_.back().begin += last.count - slices_.back().count;
 }
 
 at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,

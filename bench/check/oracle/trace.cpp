@@ -8,6 +8,7 @@ namespace {
 
 // The dispatcher's callbacks can carry no state.
 thread_local const std::function<void(const OpCall&)>* current_watcher = nullptr;
+thread_local int open_calls = 0;
 
 struct PendingCall : at::ObserverContext {
   explicit PendingCall(OpCall call) : call(std::move(call)) {}
@@ -17,12 +18,14 @@ struct PendingCall : at::ObserverContext {
 std::unique_ptr<at::ObserverContext> on_call(const at::RecordFunction& op) {
   auto schema = op.operator_schema();
   if (current_watcher == nullptr || !schema) return nullptr;
-  return std::make_unique<PendingCall>(
-      OpCall{.schema = std::move(*schema), .inputs = std::vector(op.inputs().begin(), op.inputs().end())});
+  return std::make_unique<PendingCall>(OpCall{.schema = std::move(*schema),
+                                              .inputs = std::vector(op.inputs().begin(), op.inputs().end()),
+                                              .is_outermost = open_calls++ == 0});
 }
 
 void on_return(const at::RecordFunction& op, at::ObserverContext* context) {
   if (context == nullptr) return;
+  --open_calls;
   OpCall& call = static_cast<PendingCall*>(context)->call;
   call.outputs = op.outputs();
   (*current_watcher)(call);

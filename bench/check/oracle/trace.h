@@ -13,6 +13,7 @@ namespace fusebench::check {
 struct OpCall {
   c10::FunctionSchema schema;
   std::vector<c10::IValue> inputs, outputs;
+  bool is_outermost = true;  // no other op made it
 
   // None if the op has no such argument.
   c10::IValue argument(const std::string& name) const;

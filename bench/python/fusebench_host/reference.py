@@ -7,7 +7,7 @@ import inspect
 import random
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 from unittest import mock
 
@@ -19,6 +19,7 @@ from .calls import Call
 from .declarations import Argument, apply_domains, comparisons_of, declared, objection_of
 from .errors import UserError
 from .files import ProblemFile, load_problem, required
+from .large_draws import LEAST_ELEMENTS, LargeDraws
 from .modules import Binding, Forward, Slot, as_function, filled, has_dropout, leaves, slots_of, tensors_in
 
 
@@ -61,6 +62,7 @@ class Reference:
         self.flops = 0.0
         self.elements = 0.0
         self.bytes = 0.0
+        self.has_large_state = False
         self.rehearse(device)
 
         self.model = self.construct(required(self.module, "Model"))
@@ -131,7 +133,8 @@ class Reference:
 
     def construct(self, model_class: Any, seed: int | None = None) -> nn.Module:
         seed_generators(self.seed if seed is None else seed)
-        model: nn.Module = model_class(*copy.deepcopy(self.init_inputs))
+        with LargeDraws() if self.has_large_state else nullcontext():
+            model: nn.Module = model_class(*copy.deepcopy(self.init_inputs))
         return model
 
     def make_inputs(self, device: str) -> list[Any]:
@@ -156,6 +159,7 @@ class Reference:
             state = [slot.tensor.detach().to("meta") for slot in slots_of(model)]
             self.count_work(bound(model, arguments, slots_of(model)), inputs + state)
 
+        self.has_large_state = any(tensor.numel() >= LEAST_ELEMENTS for tensor in state)
         # Each is held by the reference, and by the checker or the candidate.
         for place, tensors in (("cpu", state), (device, inputs + state)):
             native.require_memory(place, 2.0 * bytes_of(tensors))
