@@ -3,7 +3,8 @@ fusebench_target(fusebench_verdicts)
 target_compile_options(fusebench_verdicts PRIVATE -O0)
 target_link_libraries(fusebench_verdicts PUBLIC fusebench_specimens)
 
-fusebench_test(check_test TORCH SOURCES builtins_test.cpp checker_test.cpp domain_test.cpp grades_test.cpp models_test.cpp specimens_test.cpp
+fusebench_test(check_test TORCH SHARDS 7
+  SOURCES builtins_test.cpp checker_test.cpp domain_test.cpp grades_test.cpp models_test.cpp specimens_test.cpp
   LIBRARIES fusebench_verdicts fmt::fmt-header-only)
 set_target_properties(check_test PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(check_test PRIVATE FUSEBENCH_DOCS="${PROJECT_SOURCE_DIR}/docs")

@@ -34,9 +34,9 @@ class EachBuiltin : public OnDevice<size_t> {
   const Model& model = builtins().model(candidate.model);
 };
 
-// The blocks share their kernels, and are too many to take in every precision each time.
+// The blocks share their kernels, and are too many to take in every precision each time. So do the rivals.
 TEST_P(EachBuiltin, IsRightAtRagged) {
-  if (!is_block(model)) return expect_right_at("ragged");
+  if (!is_block(model) && candidate.name == "fused") return expect_right_at("ragged");
   const Subject subject{model, candidate, make_problem(model, "ragged"), device(),
                         default_precision(model, device().type())};
   EXPECT_EQ(describe(verdict_on(subject, {}, /*timed_pairs=*/2).findings), "");

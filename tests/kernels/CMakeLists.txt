@@ -6,5 +6,5 @@ if(FUSEBENCH_HAS_CUDA)
   list(APPEND sources compiler_test.cpp cuda_runtime_test.cpp engines_test.cpp engine_tails_test.cpp
     sinks_test.cpp streaming_test.cpp)
 endif()
-fusebench_test(ops_test TORCH SOURCES ${sources} LIBRARIES fusebench_ops)
+fusebench_test(ops_test TORCH SHARDS 5 SOURCES ${sources} LIBRARIES fusebench_ops)
 set_target_properties(ops_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

@@ -12,6 +12,7 @@ set_tests_properties(fetch_content_test PROPERTIES SKIP_RETURN_CODE 77)
 if(TARGET fusebench_python)
   add_test(NAME python_ops_test
     COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/python_ops_test.py" $<TARGET_FILE:fusebench_ops> -v)
+  fusebench_schedule_test(python_ops_test)
 
   # It builds everything again and needs PyPI, so it runs only with `ctest -C wheel`, as in .ci/run.
   add_test(NAME wheel_test CONFIGURATIONS wheel
