@@ -31,7 +31,8 @@ constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
 constexpr std::array<ProductTiling, 7> kSplitTiles{
     {{1, 128}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
 constexpr int kLeastLoadsOfAPart = 4;
-constexpr double kGatheredByteFactor = 2;  // a guess, for packing rows that lie across memory
+// For packing rows that lie across memory. From a profile of linear_relu_divide's backward pass.
+constexpr double kGatheredByteFactor = 4.5;
 
 // Registers are what limits these.
 bool fits(const ProductPlan& plan) {
