@@ -3,8 +3,9 @@
 #include <ATen/ops/full.h>
 #include <fmt/format.h>
 
-#include <numeric>
 #include <span>
+
+#include "bench/models/layer_parts.h"
 
 namespace fusebench {
 namespace {
@@ -46,11 +47,6 @@ Sizes ragged_sizes(const Block& block) {
   return named_sizes(block, rank == 2 ? BlockSizes{3, 19, 27, {21, 37}} : BlockSizes{3, 5, 9, {7, 9, 13}}, 3);
 }
 
-TensorSpec layer_parameter(std::string name, Dimensions sizes, double fan_in) {
-  return {std::move(name), std::move(sizes), Role::parameter,
-          uniform(-1 / std::sqrt(fan_in), 1 / std::sqrt(fan_in))};
-}
-
 Problem block_problem(const Block& block, const Sizes& sizes) {
   constexpr int64_t kMostSize = int64_t{1} << 30;
   for (const auto& [name, size] : sizes) {
@@ -74,16 +70,13 @@ Problem block_problem(const Block& block, const Sizes& sizes) {
       throw std::invalid_argument(
           fmt::format("{}: {} is {}, less than the kernel's {}", block.name, axis, x.back(), block.kernel));
   }
-  Problem problem{.sizes = sizes, .arguments = {{"x", x}, layer_parameter("weight", weight, fan_in)}};
+  Problem problem{.sizes = sizes, .arguments = {{"x", x}, initialised("weight", weight, fan_in)}};
   // Roughly, for the checker. The report's work comes from the graph.
-  const auto product = [](auto first, auto last) {
-    return std::accumulate(first, last, 1.0, std::multiplies());
-  };
   const Dimensions& image = up ? x : result;
-  problem.flops = 2 * static_cast<double>(x[0]) * product(image.begin() + 2, image.end()) *
-                  product(weight.begin(), weight.end());
+  problem.flops =
+      2 * static_cast<double>(x[0]) * product(Dimensions(image.begin() + 2, image.end())) * product(weight);
   if (block.weight) problem.arguments[1].distribution = *block.weight;
-  if (block.bias) problem.arguments.push_back(layer_parameter("bias", {out}, fan_in));
+  if (block.bias) problem.arguments.push_back(initialised("bias", {out}, fan_in));
   for (const BlockParameters& parameters : block.parameters)
     std::ranges::move(parameters(result), std::back_inserter(problem.arguments));
   return problem;
@@ -152,8 +145,8 @@ BlockParameters next_layer() {
   return [](const Dimensions& result) {
     const int64_t features = (result[1] + 3) / 4;
     const auto fan_in = static_cast<double>(result[1]);
-    return std::vector{layer_parameter("next_weight", {features, result[1]}, fan_in),
-                       layer_parameter("next_bias", {features}, fan_in)};
+    return std::vector{initialised("next_weight", {features, result[1]}, fan_in),
+                       initialised("next_bias", {features}, fan_in)};
   };
 }
 

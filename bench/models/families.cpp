@@ -5,15 +5,10 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "bench/models/layer_parts.h"
+
 namespace fusebench {
 namespace {
-
-// In floating point, so that absurd sizes cannot overflow before they are refused.
-double product(const std::vector<int64_t>& sizes) {
-  double result = 1;
-  for (const int64_t size : sizes) result *= static_cast<double>(size);
-  return result;
-}
 
 using fusebench::named;
 
@@ -45,11 +40,6 @@ Problem assemble(const Sizes& sizes, std::vector<TensorSpec> arguments, double o
   for (const auto& argument : arguments) elements += product(argument.sizes);
   return {
       .sizes = sizes, .arguments = std::move(arguments), .flops = 2 * multiply_adds, .elements = elements};
-}
-
-TensorSpec initialised(std::string name, std::vector<int64_t> sizes, double fan_in) {
-  const double bound = 1 / std::sqrt(fan_in);
-  return {std::move(name), std::move(sizes), Role::parameter, uniform(-bound, bound)};
 }
 
 void append(std::vector<TensorSpec>& arguments, Parameter parameter, std::vector<int64_t> channel_sizes,

@@ -45,7 +45,7 @@ void Lowering::add(const graph::Node& node) {
     results = read_reduction(*this, node);
   }
   for (size_t i = 0; i < std::min(results.size(), node.outputs.size()) && !has_failed_; ++i) {
-    if (results[i] < 0 || node.outputs[i] == graph::kNoValue) continue;
+    if (node.outputs[i] == graph::kNoValue) continue;
     const graph::Value& output = graph_->values[node.outputs[i]];
     if (suits_a_cluster(output) && count_of(output.sizes) == count_of(sizes_of(results[i])))
       made[node.outputs[i]] = reshaped(results[i], output.sizes);

@@ -51,7 +51,7 @@ class Lowering {
 // Whether a cluster can read or write it.
 bool suits_a_cluster(const graph::Value& value);
 
-// In reductions.cpp: a primitive for each of the node's first outputs, or -1.
+// In reductions.cpp: a primitive for each of the node's first outputs.
 std::vector<int> read_reduction(Lowering& lowering, const graph::Node& node);
 
 }  // namespace fusebench::plan
