@@ -19,6 +19,8 @@ struct Term {
   double a = 0, b = 0;
   Part part = Part::Value;
   Ref gradient = input_ref(0);
+
+  bool operator==(const Term&) const = default;
 };
 
 // Whether x and p may change places.
@@ -28,6 +30,8 @@ struct Expression {
   int inputs = 0;
   std::vector<Term> steps;
   std::vector<Ref> outputs;
+
+  bool operator==(const Expression&) const = default;
 
   Ref add(const Term& term);
   Ref unary(Op op, Ref x, double a = 0, double b = 0) {

@@ -7,6 +7,7 @@
 #include "kernels/cpu/pointwise.h"
 #include "kernels/cpu/tail_pass.h"
 #include "kernels/ops/aten.h"
+#include "kernels/ops/box_product.h"
 #include "kernels/ops/call.h"
 #include "kernels/ops/chains.h"
 #include "kernels/ops/cuda_engines.h"
@@ -127,28 +128,10 @@ at::Tensor parameter_of(const Region& region, const RegionTensors& tensors) {
   return region.tail.inputs == 2 ? tensors.operands[0].contiguous() : at::Tensor();
 }
 
-// With the tail, or else with only the bias.
-void box_product(const cuda::sm90::BoxPlan& plan, const Region& region, const RegionTensors& tensors,
-                 bool has_tail, const at::Tensor& product) {
-  Tensors operands = has_tail ? tensors.operands : Tensors{};
-  std::vector<plan::TensorLayout> layouts;
-  std::vector<void*> addresses{product.mutable_data_ptr()};
-  for (at::Tensor& operand : operands) {
-    check_fits(operand, product.sizes());
-    layouts.push_back(layout_of(operand = operand.contiguous()));
-    addresses.push_back(const_cast<void*>(operand.const_data_ptr()));
-  }
-  const epilogue::Expression none{.inputs = 1, .outputs = {epilogue::input_ref(0)}};
-  const plan::LayerTail layer =
-      plan::layer_tail(has_tail ? region.tail : none, layouts, 1, layout_of(product), 0);
-  const plan::BoxLaunch box{plan, plan::plan_sink(plan, layer, /*stores=*/true).value().sink};
-  run_box(box, cuda::box_kernel(plan, box.sink), addresses, tensors);
-}
-
 void engine_product(const Route& route, const Region& region, const RegionTensors& tensors,
                     const at::Tensor& bias, const at::Tensor& product) {
   if (route.choice.box)
-    return box_product(*route.choice.box, region, tensors, route.tail_is_in_engine, product);
+    return box_product(route.choice.box, region, tensors, route.tail_is_in_engine, product);
   const bool runs_chain = route.tail_is_in_engine && route.chain;
   const at::Tensor parameter = runs_chain ? parameter_of(region, tensors) : at::Tensor();
   cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter)};

@@ -13,6 +13,8 @@ struct TensorLayout {
   Sizes sizes, strides;
   epilogue::Dtype dtype;
   bool is_aligned = true;  // to 16 bytes
+
+  bool operator==(const TensorLayout&) const = default;
 };
 
 struct Access {
