@@ -1,4 +1,6 @@
 // Launches sm90_gemm_split_rows.cuh and sm90_gemm_split.cuh.
+#include <algorithm>
+
 #include "kernels/cuda/sm90_gemm.h"
 #include "kernels/cuda/sm90_gemm_split_rows.cuh"
 #include "kernels/cuda/sm90_tensor_map.h"
@@ -14,6 +16,14 @@ int64_t parts_bytes(const Gemm& gemm) {
   return 2 * gemm.batch * round_up(gemm.depth, kStep) * sizeof(__half);
 }
 
+// The error of truncating grows with each step, and has to stay below cuBLAS's, which grows with the length
+// of its sums. It cuts them into parts until there are about 2^22.
+int steps_per_product(const Gemm& gemm) {
+  const double share = std::min(1.0, static_cast<double>(gemm.batch * gemm.features) * 0x1p-22);
+  const double length = static_cast<double>(gemm.depth) * share;
+  return length >= 8192 ? 3 : length >= 2048 ? 2 : 1;
+}
+
 }  // namespace
 
 int64_t split_scratch_bytes(const Gemm& gemm) {
@@ -24,7 +34,8 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
   const SplitRows x{.parts = static_cast<__half*>(scratch),
                     .scales = reinterpret_cast<RowScale*>(static_cast<char*>(scratch) + parts_bytes(gemm)),
                     .padded_depth = round_up(gemm.depth, kStep)};
-  split_rows<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(
+  auto* const split_x = gemm.depth > 2 * 4 * kSplitThreads ? split_rows<8> : split_rows<2>;
+  split_x<<<static_cast<unsigned>(gemm.batch), kSplitThreads, 0, target.stream>>>(
       static_cast<const float*>(gemm.x), gemm.x_stride, gemm.depth, x);
   check_launch("splitting x");
 
@@ -43,6 +54,7 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
                  .features = static_cast<int>(gemm.features),
                  .depth = static_cast<int>(gemm.depth),
                  .steps = static_cast<int>(x.padded_depth / kStep),
+                 .steps_per_product = steps_per_product(gemm),
                  .channel = gemm.finish.epilogue.channel,
                  .chain = gemm.finish.epilogue.chain.to<float>()};
   auto* const kernel = splitting::gemm<InterpretedChain>;

@@ -4,14 +4,13 @@
 // operand: they arrive as FP32, once, and are scaled and split on their way from shared memory to the tensor
 // cores. Only x is split beforehand. Two blocks form a cluster and share their x tiles by multicast.
 //
-// One warpgroup feeds two rings with TMA. The other two take 64 weight rows each: while one
-// multiplies 64 of K, the other adds its last product to its FP32 total (the tensor cores truncate as they
-// add) and splits its next weights. That arithmetic bounds it, or at a batch of 128 the reading of the
-// weights.
+// One warpgroup feeds two rings with TMA. The other two take 64 weight rows each: while one multiplies 64 of
+// K, the other splits its next weights, and now and then adds its product to its FP32 total (the tensor cores
+// truncate as they add). The GPU's power bounds it, or at a batch of 128 the reading of the weights.
 #pragma once
 
+#include "kernels/cuda/sm90_gemm_split_weights.cuh"
 #include "kernels/cuda/sm90_gemm_tiles.cuh"
-#include "kernels/cuda/sm90_scaling.cuh"
 
 namespace fusebench::cuda::sm90::splitting {
 
@@ -59,6 +58,7 @@ struct Arguments {
   float* output;
   int64_t x_stride, weight_stride;
   int batch, features, depth, steps;
+  int steps_per_product;  // The tensor cores add up so many by themselves.
   epilogue::ChannelValues channel;
   epilogue::Chain<float> chain;
   EngineOperands tail;
@@ -101,65 +101,31 @@ __device__ __forceinline__ void feed_x(const Arguments& args, Shared& shared) {
   });
 }
 
-// A thread's share of 64 of K of one weight row. The scale is the row's own for this step.
-struct WeightRow {
-  float4 values[4];
-  int shift;
-  // Of this lane's values, over all steps so far:
-  uint32_t largest_range = 0;
-  int wide_steps = 0;
-
-  __device__ __forceinline__ void load(const Shared& shared, int slot, int row) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i)
-      values[i] = shared.weights[slot][i / 2][row][(threadIdx.x % 4 * 2 + i % 2) ^ (row % 8)];
-  }
-
-  // Of the float below each magnitude, which for zero is negative: it drops out of a signed maximum and of an
-  // unsigned minimum alike. An addition finds it, and leaves the busier integer unit alone.
-  [[nodiscard]] __device__ __forceinline__ Range range() const {
-    int largest = 0;
-    uint32_t below_smallest = 0x7FFFFFFFU;
-#pragma unroll
-    for (const float4& quad : values) {
-      for (const float value : {quad.x, quad.y, quad.z, quad.w}) {
-        const int below = __float_as_int(__fadd_rd(fabsf(value), -0x1p-149F));
-        largest = max(largest, below);
-        below_smallest = min(below_smallest, static_cast<uint32_t>(below));
-      }
-    }
-    return {static_cast<uint32_t>(largest) * 2, below_smallest * 2 + 1};
-  }
-
-  __device__ __forceinline__ void choose_scale(Range mine, uint32_t largest_of_row) {
-    largest_range = max(largest_range, mine.largest);
-    shift = Range{.largest = largest_of_row}.shift();
-    wide_steps += mine.is_wide(shift, kSplitFloorExponent) ? 1 : 0;
-  }
-};
-
-// The four lanes of a row need only its exponent, so two rows share their shuffles.
-__device__ __forceinline__ void choose_scales(WeightRow (&rows)[2]) {
-  const Range upper = rows[0].range(), lower = rows[1].range();
-  uint32_t both = __byte_perm(upper.largest, lower.largest, 0x3276);
-  both = __vmaxu2(both, __shfl_xor_sync(kAllLanes, both, 1));
-  both = __vmaxu2(both, __shfl_xor_sync(kAllLanes, both, 2));
-  rows[0].choose_scale(upper, both);
-  rows[1].choose_scale(lower, both << 16U);
-}
-
 // The slow path: one output as a plain FP32 dot product, by a whole warp.
 __device__ __forceinline__ float exact_product(const Arguments& args, int sample, int feature) {
   const float* x = args.x + sample * args.x_stride;
   const float* weight = args.weight + feature * args.weight_stride;
   const int lane = threadIdx.x % kWarp;
-  float4 sums{};
   // The rest of the cluster waits for this warp, so keep many loads in flight.
-#pragma unroll 8
-  for (int quad = lane; quad < args.depth / 4; quad += kWarp) {
-    const float4 a = __ldg(reinterpret_cast<const float4*>(x) + quad);
-    const float4 b = __ldg(reinterpret_cast<const float4*>(weight) + quad);
-    sums = {fmaf(a.x, b.x, sums.x), fmaf(a.y, b.y, sums.y), fmaf(a.z, b.z, sums.z), fmaf(a.w, b.w, sums.w)};
+  constexpr int kBatch = 8;
+  const int quads = args.depth / 4;
+  if (lane < 2) prefetch_to_l2(reinterpret_cast<const char*>(lane == 0 ? x : weight), quads * 16);
+  float4 sums{};
+#pragma unroll 1
+  for (int first = lane; first - lane < quads; first += kBatch * kWarp) {
+    float4 a[kBatch] = {}, b[kBatch] = {};
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (first + i * kWarp >= quads) continue;
+      a[i] = __ldg(reinterpret_cast<const float4*>(x) + first + i * kWarp);
+      b[i] = __ldg(reinterpret_cast<const float4*>(weight) + first + i * kWarp);
+    }
+    __syncwarp();  // or the compiler would put each load off until its use
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      sums = {fmaf(a[i].x, b[i].x, sums.x), fmaf(a[i].y, b[i].y, sums.y), fmaf(a[i].z, b[i].z, sums.z),
+              fmaf(a[i].w, b[i].w, sums.w)};
+    }
   }
   if (const int k = args.depth / 4 * 4 + lane; k < args.depth) sums.x = fmaf(x[k], weight[k], sums.x);
   float sum = (sums.x + sums.y) + (sums.z + sums.w);
@@ -175,6 +141,8 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
   constexpr int kBatch = 16;
   const auto sample_offset = [](int i) { return i / 4 * 8 + i % 2; };
   const auto half = [](int i) { return i / 2 % 2; };
+  prefetch_to_l1(args.x_scales + first_sample + threadIdx.x % kWarp / 4 * 16);
+  prefetch_to_l1(args.x_scales + first_sample + threadIdx.x % kWarp / 4 * 16 + 8);
   float bias[2], parameter[2], unit[2], doubt[2];
   uint32_t largest[2];
 #pragma unroll
@@ -247,60 +215,54 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
     WeightRow rows[2];
     const auto load_weights = [&](bool have_arrived) {
       if (!have_arrived) shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
-      rows[0].load(shared, weight_ring.slot, row);
-      rows[1].load(shared, weight_ring.slot, row + 8);
+      rows[0].load(shared.weights[weight_ring.slot], row);
+      rows[1].load(shared.weights[weight_ring.slot], row + 8);
     };
-    const auto take_weights = [&] {
-      choose_scales(rows);
-      __syncwarp();
-      if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
-      weight_ring.advance(kWeightSlots);
+    const auto add_product = [&] {
+      const float unscale[2] = {power_of_two(-rows[0].shift), power_of_two(-rows[1].shift)};
+#pragma unroll
+      for (int i = 0; i < kAccumulators; ++i) total[i] = fmaf(product[i], unscale[i / 2 % 2], total[i]);
     };
 
     load_weights(false);
-    take_weights();
+    bool is_wary = true;
+    int steps_in_product = 0;
     for (int step = 0; step < args.steps; ++step, x_ring.advance(kXSlots)) {
       const bool has_x = shared.x_full[x_ring.slot].has_passed(x_ring.parity);
-      const bool has_weights = shared.weights_full[weight_ring.slot].has_passed(weight_ring.parity);
-      uint32_t high[4][4], low[4][4];
-      float unscale[2];
-#pragma unroll
-      for (int h = 0; h < 2; ++h) {
-        const float scale = power_of_two(rows[h].shift);
-        unscale[h] = power_of_two(-rows[h].shift);
-#pragma unroll
-        for (int k = 0; k < 4; ++k) {
-          const float4 quad = rows[h].values[k];
-          const SplitPair first = split(quad.x, quad.y, scale);
-          const SplitPair second = split(quad.z, quad.w, scale);
-          high[k][h] = first.high, high[k][h + 2] = second.high;
-          low[k][h] = first.low, low[k][h + 2] = second.low;
-        }
-      }
-      // Keeps the compiler from putting off the splitting until between the products.
-#pragma unroll
-      for (int i = 0; i < 16; ++i) asm volatile("" : "+r"(high[i / 4][i % 4]), "+r"(low[i / 4][i % 4]));
-
+      RingCursor next = weight_ring;
+      next.advance(kWeightSlots);
+      const bool has_weights = shared.weights_full[next.slot].has_passed(next.parity);
+      const Fragments weights = split_weights(rows, is_wary, /*before_rescaling=*/[&] {
+        if (steps_in_product > 0) add_product();
+        clear(product);
+      });
       const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
       const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
+      const bool is_last = step + 1 == args.steps;
       if (!has_x) shared.x_full[x_ring.slot].wait(x_ring.parity);
-      if (step + 1 < args.steps) load_weights(has_weights);
+      pin(product);
       wgmma_fence();
-      // The small products go first, while the sum that they are truncated against is small too.
+      // The small products go first, while the sum that they are truncated against is smaller.
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
-        wgmma<__half>(product, low[k], moved_on(x_high, 2 * k), k > 0);
-        wgmma<__half>(product, high[k], moved_on(x_low, 2 * k), true);
+        wgmma<__half>(product, weights.low[k], moved_on(x_high, 2 * k), k > 0 || steps_in_product > 0);
+        wgmma<__half>(product, weights.high[k], moved_on(x_low, 2 * k), true);
       }
 #pragma unroll
-      for (int k = 0; k < 4; ++k) wgmma<__half>(product, high[k], moved_on(x_high, 2 * k), true);
+      for (int k = 0; k < 4; ++k) wgmma<__half>(product, weights.high[k], moved_on(x_high, 2 * k), true);
       wgmma_commit();
 
-      if (step + 1 < args.steps) take_weights();
+      // Not before the weights were used: an arrival can overtake the loads before it.
+      __syncwarp();
+      if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
+      weight_ring = next;
+      if (!is_last) load_weights(has_weights);
       wgmma_wait(product);
       if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
-#pragma unroll
-      for (int i = 0; i < kAccumulators; ++i) total[i] = fmaf(product[i], unscale[i / 2 % 2], total[i]);
+      if (++steps_in_product == args.steps_per_product || is_last) {
+        add_product();
+        steps_in_product = 0;
+      }
     }
     wait_for_previous_kernel();
     finish_tile<Tail>(args, total, rows, tile.first_sample + lane % 4 * 2, tile.first_feature + row);
@@ -311,7 +273,7 @@ template <class Tail>
 __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
     gemm(const __grid_constant__ Arguments args) {
   extern __shared__ __align__(1024) unsigned char memory[];
-  Shared& shared = *reinterpret_cast<Shared*>(memory);
+  Shared& shared = *static_cast<Shared*>(kept_in_a_register(memory));
   if (threadIdx.x == 0) {
     for (Barrier& barrier : shared.weights_full) barrier.init(1);
     for (Barrier& barrier : shared.weights_empty) barrier.init(kConsumerWarps);

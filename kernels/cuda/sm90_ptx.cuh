@@ -26,6 +26,11 @@ __device__ __forceinline__ int warp_index() {
   return static_cast<int>(same_in_all_lanes(threadIdx.x / kWarp));
 }
 
+// In a cluster the compiler would read a slow special register to find shared memory, wherever it is used.
+__device__ __forceinline__ void* kept_in_a_register(void* shared) {
+  return __cvta_shared_to_generic(same_in_all_lanes(shared_address(shared)));
+}
+
 template <int kCount>
 __device__ __forceinline__ void release_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCount));
@@ -81,6 +86,24 @@ __device__ __forceinline__ uint32_t rounded_to_tf32(float value) {
   return bits;
 }
 
+// These three take pairs of FP16 values.
+__device__ __forceinline__ uint32_t least_magnitudes(uint32_t a, uint32_t b) {
+  asm("{ .reg .b32 other; abs.f16x2 other, %1; abs.f16x2 %0, %0; min.f16x2 %0, %0, other; }"
+      : "+r"(a)
+      : "r"(b));
+  return a;
+}
+
+__device__ __forceinline__ uint32_t multiply_add_halves(uint32_t a, uint32_t b, uint32_t sum) {
+  asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+
+__device__ __forceinline__ bool both_at_least(uint32_t a, uint32_t b) {
+  asm("set.ge.u32.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a == ~0U;
+}
+
 // Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
 template <class Element>
 __device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_t offset, float value) {
@@ -133,6 +156,10 @@ __device__ __forceinline__ void prefetch_to_l2(const char* start, int bytes) {
 
 __device__ __forceinline__ void prefetch_line(const void* place) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+}
+
+__device__ __forceinline__ void prefetch_to_l1(const void* place) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(place));
 }
 
 __device__ __forceinline__ void prefetch_tensor_map(const CUtensorMap& map) {

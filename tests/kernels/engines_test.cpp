@@ -53,12 +53,32 @@ TEST_F(EnginesTest, GemmMatchesTheLibraryInLowerPrecisions) {
   }
 }
 
-TEST_F(EnginesTest, GemmDoesNotDriftOverLongPositiveSums) {
-  const Tensor x = uniform({1024, 65536});
+TEST_F(EnginesTest, GemmsDoNotDriftOverLongPositiveSums) {
   const Tensor weight = uniform({1024, 65536});
-  const Tensor got = expect_accurate(kLinearLayer, x, weight, 4 * kFloat32Unit, "sm90_split_gemm");
-  const Tensor exact = at::linear(x.to(at::kDouble), weight.to(at::kDouble));
-  EXPECT_LE(relative_error(got, exact), 1.25 * relative_error(at::linear(x, weight), exact));
+  for (const auto& [rows, engine] : {std::pair{1024, "sm90_split_gemm"}, {200, "sm90_gemm"}}) {
+    const Tensor x = uniform({rows, 65536});
+    const Tensor got = expect_accurate(kLinearLayer, x, weight, 4 * kFloat32Unit, engine);
+    const Tensor exact = at::linear(x.to(at::kDouble), weight.to(at::kDouble));
+    EXPECT_LE(relative_error(got, exact), 1.25 * relative_error(at::linear(x, weight), exact)) << engine;
+    EXPECT_TRUE(got.equal(expect_accurate(kLinearLayer, x, weight, 4 * kFloat32Unit, engine)));
+  }
+}
+
+// At these sizes the tensor cores add up two and three steps, between which a row may change its scale.
+TEST_F(EnginesTest, GemmRescalesWithinALongProduct) {
+  for (const int64_t depth : {2116, 8260}) {
+    const Tensor x = normal({2048, depth});
+    const Tensor weight = normal({2050, depth});
+    const Tensor got = expect_accurate(kLinearLayer, x, weight, kFloat32Unit, "sm90_split_gemm");
+    const Tensor exact = at::linear(x.to(at::kDouble), weight.to(at::kDouble));
+    EXPECT_LE(relative_error(got, exact), 1.25 * relative_error(at::linear(x, weight), exact));
+    const Tensor by_step =
+        powers_of_two({2050, depth / 64 + 1}, 30).repeat_interleave(64, 1).slice(1, 0, depth);
+    const Tensor starts_late = at::arange(depth, x.options()) >= depth / 2;
+    for (const Tensor& factors :
+         {by_step, starts_late * 0x1p-110, (uniform(weight.sizes()) < 0.5).to(at::kFloat)})
+      expect_accurate(kLinearLayer, x, weight * factors, 4 * kFloat32Unit, "sm90_split_gemm");
+  }
 }
 
 TEST_F(EnginesTest, GemmKeepsTheRangeOfFloat32) {

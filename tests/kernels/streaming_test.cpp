@@ -164,15 +164,6 @@ TEST_F(StreamingTest, AConvolutionKeepsTheRangeOfFloat32) {
   }
 }
 
-TEST_F(StreamingTest, IsAsAccurateAsFloat32OverLongPositiveSums) {
-  const Tensor x = uniform({200, 65536});
-  const Tensor weight = uniform({1024, 65536});
-  const Tensor got = expect_accurate(kLinearLayer, x, weight, 4 * kFloat32Unit, "sm90_gemm");
-  const Tensor exact = at::linear(x.to(at::kDouble), weight.to(at::kDouble));
-  EXPECT_LE(relative_error(got, exact), 1.25 * relative_error(at::linear(x, weight), exact));
-  EXPECT_TRUE(got.equal(expect_accurate(kLinearLayer, x, weight, 4 * kFloat32Unit, "sm90_gemm")));
-}
-
 TEST_F(StreamingTest, CoarseStagesAreAsAccurateAsTheirResult) {
   const Tensor x = at::linspace(-12, 12, 1 << 16, at::device(at::kCUDA)).view({-1, 64}).to(at::kHalf);
   const Tensor identity = at::eye(64, x.options());
