@@ -16,12 +16,11 @@ int64_t parts_bytes(const Gemm& gemm) {
   return 2 * gemm.batch * round_up(gemm.depth, kStep) * sizeof(__half);
 }
 
-// The error of truncating grows with each step, and has to stay below cuBLAS's, which grows with the length
-// of its sums. It cuts them into parts until there are about 2^22.
+// A second step doubles the error, which has to stay below cuBLAS's. That grows with the length of its sums,
+// and it cuts them into parts where there are fewer than about 2^22.
 int steps_per_product(const Gemm& gemm) {
   const double share = std::min(1.0, static_cast<double>(gemm.batch * gemm.features) * 0x1p-22);
-  const double length = static_cast<double>(gemm.depth) * share;
-  return length >= 8192 ? 3 : length >= 2048 ? 2 : 1;
+  return static_cast<double>(gemm.depth) * share * share >= 4096 ? 2 : 1;
 }
 
 }  // namespace

@@ -101,6 +101,7 @@ CANDIDATES = {
 class LoadInline(FilesTest):
     def judge(self, name, direction):
         flags = ["--problem=problem.py", f"--candidate={name}.py", "--device=cuda", f"--pass={direction}"]
+        flags.append("--checks=all,-control")  # the calls share the GPU
         return self.call(*flags, report=f"{name}-{direction}.json")
 
     def test_each_gets_its_verdict(self):
