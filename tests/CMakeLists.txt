@@ -20,7 +20,7 @@ else()
 endif()
 
 # Tests that time things or have deadlines need a quiet machine. These do neither, and run side by side.
-set(tests_that_share backend_test builds_test check_test clusters_test conv_plan_test inductor_test load_inline_test
+set(tests_that_share builds_test check_test clusters_test conv_plan_test inductor_test load_inline_test
   networks_test ops_test python_ops_test reports_test results_test)
 set(tests_that_use_a_gpu backend_test bench_all_gpu_test check_test clusters_test inductor_test load_inline_test
   ops_test python_ops_test timing_test triton_test verdicts_test)
