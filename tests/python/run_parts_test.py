@@ -123,6 +123,27 @@ class Parts(RunTest):
         self.assertEqual(rows[1], ["50.0%", "50.0%", "50.0%", "50.0%", "25.0%", "0.0%"])
         self.assertEqual(rows[2], ["50.0%", "50.0%", "50.0%", "25.0%", "25.0%", "0.0%"])
 
+    def test_a_difference_has_both_reasons_and_two_timeouts_are_none(self):
+        def given(compiled, **metadata):
+            return kernelbench.given_in({"compiled": compiled, "correctness": False, "metadata": metadata})
+
+        theirs = [
+            given(False, error="Evaluation timed out"),
+            given(True, correctness_issue="Output\x1b\nmismatch"),
+        ]
+        ours = [
+            replace(score(False), status="timeout"),
+            replace(score(True), reason="[layout] not robust", errors=(2e-6, 3e-6)),
+        ]
+        places = [Place(1, 1, 0), Place(1, 2, 0)]
+        count, line = kernelbench.describe_differences(
+            dict(zip(places, theirs, strict=True)), dict(zip(places, ours, strict=True))
+        )
+        self.assertIn("1 of the 2", count)
+        self.assertRegex(
+            line, r"not correct there \(Output mismatch\), .* is 2.0e-06, and the reference's 3.0e-06"
+        )
+
     def test_a_large_report_is_thinned_and_sharded_and_the_tables_open_it(self):
         def cases():
             for number in range(30):

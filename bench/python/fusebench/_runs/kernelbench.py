@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .folder import Place
 from .scores import Level, Score, mean_pass_at, pass_at, passes, values_of_k
@@ -13,6 +13,25 @@ from .scores import Level, Score, mean_pass_at, pass_at, passes, values_of_k
 EVAL_RESULTS = "eval_results.json"
 NO_TIME = -1.0
 MOST_RESULTS_BYTES = 1 << 30
+REASON_KEYS = ("correctness_issue", "compilation_error", "runtime_error", "error", "reason")
+MOST_REASON_CHARACTERS = 100
+
+
+class Given(NamedTuple):
+    """Another harness's verdict."""
+
+    compiled: bool
+    correct: bool
+    reason: str = ""
+
+
+def given_in(entry: Mapping[str, Any]) -> Given:
+    metadata = entry.get("metadata")
+    reasons = (
+        [metadata[key] for key in REASON_KEYS if metadata.get(key)] if isinstance(metadata, dict) else []
+    )
+    reason = "".join(filter(str.isprintable, " ".join(str(reasons[0]).split()))) if reasons else ""
+    return Given(bool(entry["compiled"]), bool(entry["correctness"]), reason[:MOST_REASON_CHARACTERS])
 
 
 def entry_for(sample: int, score: Score) -> dict[str, Any]:
@@ -65,16 +84,13 @@ def baseline_times(number: int, level: Level, problems: Mapping[int, list[Path]]
     return {f"level{number}": times}
 
 
-def read_verdicts(path: Path, level: int) -> dict[Place, tuple[bool, bool]]:
-    """Whether each sample compiled and was correct. Early versions wrote one entry in place of a list."""
+def read_verdicts(path: Path, level: int) -> dict[Place, Given]:
+    """Early versions wrote one entry in place of a list."""
     try:
         if path.stat().st_size > MOST_RESULTS_BYTES:
             raise ValueError(f"it is larger than {MOST_RESULTS_BYTES >> 20} MiB")
         return {
-            Place(level, int(problem), int(entry["sample_id"])): (
-                bool(entry["compiled"]),
-                bool(entry["correctness"]),
-            )
+            Place(level, int(problem), int(entry["sample_id"])): given_in(entry)
             for problem, entries in json.loads(path.read_bytes()).items()
             for entry in (entries if isinstance(entries, list) else [entries])
         }
@@ -85,16 +101,36 @@ def read_verdicts(path: Path, level: int) -> dict[Place, tuple[bool, bool]]:
         raise ValueError(f"{path} is not in the form of KernelBench's {EVAL_RESULTS}: {cause}") from None
 
 
-def describe_differences(theirs: Mapping[Place, tuple[bool, bool]], ours: Mapping[Place, Score]) -> list[str]:
-    def words(compiled: bool, correct: bool) -> str:
-        return "correct" if correct else "not correct" if compiled else "not compiled"
+def words_for(compiled: bool, correct: bool) -> str:
+    return "correct" if correct else "not correct" if compiled else "not compiled"
 
+
+def agree(given: Given, score: Score) -> bool:
+    # KernelBench counts a sample that timed out as not compiled.
+    both_timed_out = score.status == "timeout" and "timed out" in given.reason
+    return both_timed_out or words_for(given.compiled, given.correct) == words_for(
+        score.compiled, score.passed
+    )
+
+
+def our_reason(score: Score) -> str:
+    """A sample that passed has a reason only for not being robust."""
+    if not score.passed:
+        return " ".join(score.reason.split())
+    if score.errors is None:
+        return "it passes the checks that are required"
+    return "its error against float64 is {:.1e}, and the reference's {:.1e}".format(*score.errors)
+
+
+def describe_differences(theirs: Mapping[Place, Given], ours: Mapping[Place, Score]) -> list[str]:
     both = sorted(theirs.keys() & ours.keys())
     lines = []
     for place in both:
-        score = ours[place]
-        if words(*theirs[place]) != words(score.compiled, score.passed):
-            verdict = score.status if score.status != "ok" else score.grade or "ok"
-            reason = " ".join(score.reason.split()) or "it passes every check that ran"
-            lines.append(f"  {place}: {words(*theirs[place])} there, {verdict} here: {reason}")
+        given, score = theirs[place], ours[place]
+        if not agree(given, score):
+            there = f"{words_for(given.compiled, given.correct)} there" + (
+                given.reason and f" ({given.reason})"
+            )
+            here = score.status if score.status != "ok" else score.grade or "ok"
+            lines.append(f"  {place}: {there}, {here} here: {our_reason(score)}")
     return [f"{len(lines)} of the {len(both)} verdicts that both have differ from the given ones.", *lines]

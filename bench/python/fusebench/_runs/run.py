@@ -69,7 +69,7 @@ class Run:
         if unknown:
             raise ValueError(f"--set: no problem of this run has '{min(unknown)}'")
 
-    def given_verdicts(self, compare: Folder | None) -> dict[Place, tuple[bool, bool]] | None:
+    def given_verdicts(self, compare: Folder | None) -> dict[Place, kernelbench.Given] | None:
         """KernelBench's file names no level, so a run of several needs a folder with one for each."""
         given = self.folder.run if compare is None else Path(compare).expanduser()
         files = {level: given / f"level{level}" / kernelbench.EVAL_RESULTS for level in self.levels()}

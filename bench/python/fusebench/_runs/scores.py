@@ -30,6 +30,7 @@ class Score:
     ms: float | None = None
     reference_ms: float | None = None
     spread: tuple[float, float, float, float, int] | None = None  # mean, deviation, least, most, count
+    errors: tuple[float, float] | None = None  # the sample's and the reference's
 
 
 Level = dict[int, dict[int, Score]]  # by problem and sample
@@ -40,6 +41,7 @@ def score_of(verdict: Verdict) -> Score:
     case = min(cases, key=lambda case: case["status"] == "ok")
     failures = case["findings"] or [note for note in case["notes"] if note.get("grade")]
     speedup = case.get("speedup", {})
+    errors = tuple(case.get("error", {}).get(side) for side in ("candidate", "reference"))
     times = [ms for run in case.get("runs", []) for ms in run["candidate_ms"]]
     mean = statistics.fmean(times) if times else 0
     deviation = math.sqrt(statistics.fmean((ms - mean) ** 2 for ms in times)) if times else 0
@@ -57,6 +59,7 @@ def score_of(verdict: Verdict) -> Score:
         ms=case.get("candidate_ms"),
         reference_ms=case.get("reference_ms"),
         spread=(mean, deviation, min(times), max(times), len(times)) if times else None,
+        errors=None if None in errors else errors,
     )
 
 
