@@ -86,12 +86,12 @@ struct Checker::State {
 
   void probe() {
     try {
-      probed.emplace(subject, subject.problem, log);
+      probed.emplace(subject, subject.problem, log, log.settings().known_domain);
     } catch (const ReferenceFailure& error) {
       // Such as inputs from NumPy beside a model in float32, which other harnesses cast.
       if (!has_other_dtypes(subject)) throw;
       subject.keeps_dtypes = false;
-      probed.emplace(subject, subject.problem, log);
+      probed.emplace(subject, subject.problem, log, log.settings().known_domain);
       log.note("dtype",
                std::string("the problem was cast to one dtype, because with its own ") + error.what());
     }
@@ -134,6 +134,11 @@ std::pair<double, double> Checker::recorded_work() {
                                                    runner.source().make(problem, {.as_given = true}));
   const graph::Work work = work_of(recording.graph);
   return {work.flops, work.elements};
+}
+
+std::string Checker::domain() {
+  const Reference& reference = state_->runner().reference();
+  return reference.miniature().domain_text(reference.source());
 }
 
 uint64_t Checker::reference_answers() {

@@ -36,6 +36,9 @@ class Checker {
   // The flops and the elements of a C++ reference's graph, from one call.
   std::pair<double, double> recorded_work();
 
+  // What probing has shown of the values that the reference takes. It does not touch the candidate.
+  std::string domain();
+
   // A hash of what the reference gives on the same values each time. It does not touch the candidate.
   uint64_t reference_answers();
 

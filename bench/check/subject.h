@@ -60,6 +60,7 @@ struct Settings {
   // If given, it is told what is checked next, and the grade at stake: a crash leaves no other trace of
   // those.
   std::function<void(const std::string&, Grade)> on_step;
+  std::string known_domain;  // if given, from Checker::domain() of the same problem
 };
 
 }  // namespace fusebench::check

@@ -38,8 +38,9 @@ void drop_if_large(const Reference& reference, Tensors& expected) {
 
 }  // namespace
 
-TrialRunner::TrialRunner(const Subject& subject, Problem problem, VerdictLog& log)
-    : log_(log), reference_(subject, std::move(problem), log.settings()) {}
+TrialRunner::TrialRunner(const Subject& subject, Problem problem, VerdictLog& log,
+                         const std::string& known_domain)
+    : log_(log), reference_(subject, std::move(problem), log.settings(), known_domain) {}
 
 Trial TrialRunner::make_trial(CheckName check, std::string circumstance,
                               std::optional<Pattern> inputs) const {

@@ -21,7 +21,7 @@ struct TrialResult {
 
 class TrialRunner {
  public:
-  TrialRunner(const Subject& subject, Problem problem, VerdictLog& log);
+  TrialRunner(const Subject& subject, Problem problem, VerdictLog& log, const std::string& known_domain = "");
 
   Reference& reference() { return reference_; }
   const ArgumentSource& source() const { return reference_.source(); }

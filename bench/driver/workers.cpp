@@ -100,6 +100,7 @@ void Workers::forget_control(const CaseSpec& spec) { session_.controls.erase(con
 void Workers::share_control(const CaseSpec& spec, WorkerRun& run) {
   Control& control = run.control.before;
   if (options_.problem_key.empty()) return;
+  session_.domains.emplace(control_key(spec), control.domain);
   if (control.ms > 0) session_.controls[control_key(spec)] = control;
   const auto known = session_.controls.find(control_key(spec));
   if (known == session_.controls.end()) return;
@@ -114,6 +115,8 @@ WorkerRun Workers::run(const CaseSpec& spec, RunKind kind) {
   std::vector<std::string> flags{"--case=" + spec.id()};
   if (kind != RunKind::first && !options_.check_only) flags.emplace_back("--later-run");
   if (session_.controls.contains(control_key(spec))) flags.emplace_back("--knows-control-time");
+  if (const auto known = session_.domains.find(control_key(spec)); known != session_.domains.end())
+    flags.push_back("--known-domain=" + known->second);
   // Forked workers share the addresses of their libraries, which the runs of one case must not.
   std::optional<Launcher> its_own;
   const WorkerEnd end = ask(kind == RunKind::repetition ? its_own.emplace(command(python)) : launcher(python),

@@ -33,6 +33,7 @@ struct Session {
   std::optional<Launcher> native, python;
   std::map<std::vector<std::string>, Environment> environments;  // by --device
   std::map<std::string, Control> controls;           // the latest timed one, by --problem-key and case
+  std::map<std::string, std::string> domains;        // the first, likewise
   std::function<void(const std::string&)> on_stage;  // if empty, a terminal shows the stage
 };
 

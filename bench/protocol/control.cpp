@@ -23,7 +23,7 @@ double reference_ms_at_controls_clock(const ControlledRun& run) {
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, answers, ms, sm_clock_mhz)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, answers, ms, sm_clock_mhz, domain)
 
 std::string to_json(const Control& control) { return nlohmann::json(control).dump(); }
 

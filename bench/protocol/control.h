@@ -14,6 +14,7 @@ struct Control {
   uint64_t answers = 0;  // a hash; 0 if two calls gave different bits, as atomic additions may
   double ms = 0;         // 0 if nothing is timed
   double sm_clock_mhz = 0;
+  std::string domain;  // the values that it takes, for other candidates of the problem
 };
 
 std::string to_json(const Control& control);

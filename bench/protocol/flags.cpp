@@ -190,6 +190,7 @@ std::vector<Flag> worker_flags() {
       {"--later-run", "", "", toggle(&Options::later_run)},
       {"--problem-key", "TEXT", "", text(&Options::problem_key)},
       {"--knows-control-time", "", "", toggle(&Options::knows_control_time)},
+      {"--known-domain", "TEXT", "", text(&Options::known_domain)},
       {"--cases-only", "", "", toggle(&Options::cases_only)},
       {"--standbys", "N", "", integer(&Options::standbys, 0, 16)},
       {"--serve", "", "", toggle(&Options::serve)},

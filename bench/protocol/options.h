@@ -72,13 +72,15 @@ struct Options {
   // The flags that a finding's replay command repeats, with absolute paths.
   std::vector<std::string> replayed_flags;
 
-  bool serve = false;       // for the Python package; see driver/serve.h
-  std::string problem_key;  // calls to one server with the same key share the reference's control time
+  bool serve = false;  // for the Python package; see driver/serve.h
+  std::string
+      problem_key;  // calls to one server with the same key share the reference's domain and control time
 
   // For a worker alone.
   std::string case_id;              // the case to run; without one the worker lists the cases
   bool later_run = false;           // an earlier run passed the checks that come before timing
   bool knows_control_time = false;  // the driver does
+  std::string known_domain;         // from the control of an earlier case
   bool cases_only = false;          // the driver knows the environment
   int64_t standbys = 0;             // workers that a launcher keeps ready on the GPU
   int64_t channel = -1;             // the descriptor on which the driver listens

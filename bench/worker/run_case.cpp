@@ -150,7 +150,8 @@ class CaseRun {
         subject_, check::Settings{.seed = static_cast<uint64_t>(options_.seed),
                                   .checks = options_.checks.empty() ? only_what_always_runs : options_.checks,
                                   .available_bytes = bytes_left(subject_.device),
-                                  .on_step = announce});
+                                  .on_step = announce,
+                                  .known_domain = options_.known_domain});
     const auto needed = static_cast<double>(checker_->bytes_needed());
     require_memory(subject_.device, needed);
     if (subject_.device.is_cpu()) keep_freed_memory_if_ample(needed);
@@ -196,6 +197,7 @@ class CaseRun {
       tell_launcher(kResumeStandbys);
     }
     checker_->end_control();
+    if (!options_.problem_key.empty()) control_.domain = checker_->domain();
     channel_.send(Message::control, to_json(control_));
   }
 

@@ -101,7 +101,9 @@ class PythonFiles(FilesTest):
         counted = 'print(file=open("calls", "a")) or x @ y'
         self.write("kernels/fresh.py", copy.replace("x @ y", counted))
         turning = "ring.append(ring.pop(0)) or torch.mm(x, y, out=ring[0])"
-        self.write("kernels/ring.py", copy.replace("x @ y", turning) + "ring = [torch.empty(0) for _ in range(9)]")
+        self.write(
+            "kernels/ring.py", copy.replace("x @ y", turning) + "ring = [torch.empty(0) for _ in range(9)]"
+        )
         flags = ["--device=cpu", "--candidate=kernels", "--checks=overwritten", "--check-only"]
         cases = self.call("--problem=sums.py", *flags).cases
         self.expect(cases["fresh"], "ok")

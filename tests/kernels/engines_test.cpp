@@ -64,7 +64,7 @@ TEST_F(EnginesTest, GemmsDoNotDriftOverLongPositiveSums) {
   }
 }
 
-// At these sizes the tensor cores add up two and three steps, between which a row may change its scale.
+// At the greater depth the tensor cores add up two steps, between which a row may change its scale.
 TEST_F(EnginesTest, GemmRescalesWithinALongProduct) {
   for (const int64_t depth : {2116, 8260}) {
     const Tensor x = normal({2048, depth});

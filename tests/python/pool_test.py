@@ -24,6 +24,22 @@ NOTING_COMPILER = """#!/bin/sh
 case "$*" in *main.cpp*) echo "${CUDA_VISIBLE_DEVICES-any}." >> %s;; esac
 exec c++ "$@"
 """
+# It refuses negative values, and has a sentinel.
+LOSS = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x, labels):
+        print(file=open("%s", "a"))
+        assert not (x < 0).any()
+        return torch.nn.functional.cross_entropy(x, labels)
+
+def get_inputs():
+    return [torch.rand(64, 16), torch.randint(16, (64,))]
+
+def get_init_inputs():
+    return []
+"""
 # In a process group of its own, as load_inline's compilers are.
 SPAWNS = """
 import os, subprocess  # in place of load_inline
@@ -96,6 +112,23 @@ class Pools(RunTest):
             controls = [verdict.outcome.cases[0]["runs"][0]["control_ms"] for verdict in pool.judge(samples)]
         self.assertEqual(controls[0], controls[1])
         self.assertNotEqual(controls[1], controls[2])
+
+    def test_the_samples_of_a_problem_share_its_domain(self):
+        calls = self.folder / "calls"
+        problem = LOSS % calls
+        ignores_nothing = problem.replace("Model(", "ModelNew(").replace(
+            "labels)\n", "labels.clamp(min=0))\n"
+        )
+        seen = []
+        with fusebench.Pool(["--device=cpu", "--check-only", "--checks=own,control,signed,edges"]) as pool:
+            for _ in range(2):
+                calls.write_text("")
+                (verdict,) = pool.judge([fusebench.Sample(problem, ignores_nothing)])
+                notes = [note["message"] for note in verdict.outcome.cases[0]["notes"]]
+                seen.append((len(calls.read_text()), verdict.ok, notes))
+        self.assertLess(seen[1][0], seen[0][0])
+        self.assertEqual(seen[1][1:], seen[0][1:])
+        self.assertIn("ignore_index", str(seen[1]))
 
     def test_a_device_that_stops_answering_is_retired_and_no_sample_is_blamed_for_one(self):
         gpus = [str(self.folder / name) for name in ("broken", "second", "third", "fourth")]

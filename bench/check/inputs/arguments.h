@@ -50,6 +50,7 @@ class ArgumentSource {
 
   // For a reference that takes no other signs in its parameters.
   void keep_parameters_signs() { keeps_signs_ = true; }
+  bool keeps_parameters_signs() const { return keeps_signs_; }
 
   // In guarded memory, on the source's device unless another is given.
   Tensors make(const Problem& problem, const Recipe& recipe, std::optional<c10::Device> device = {}) const;

@@ -28,6 +28,10 @@ class Miniature {
   // Narrows the domains to what the reference takes without raising, and without making NaN of finite values.
   void narrow(ArgumentSource& source);
 
+  // The same without a run, from the text of a miniature of the same problem that has done so.
+  void narrow_to(const std::string& text, ArgumentSource& source);
+  std::string domain_text(const ArgumentSource& source) const;
+
   // What the runs so far have shown.
   const std::vector<bool>& updated() const { return updated_; }
   const std::optional<BatchAxis>& cut() const { return cut_; }  // which runs, though its rows may interact

@@ -55,14 +55,15 @@ Problem with_plain_tensors(Problem problem) {
 
 }  // namespace
 
-Reference::Reference(const Subject& subject, Problem problem, const Settings& settings)
+Reference::Reference(const Subject& subject, Problem problem, const Settings& settings,
+                     const std::string& known_domain)
     : subject_(subject),
       problem_(with_plain_tensors(std::move(problem))),
       seed_(settings.seed),
       source_(problem_, at::TensorOptions(subject.device).dtype(dtype_of(subject.precision)),
               subject.keeps_dtypes),
       miniature_(subject, problem_, source_) {
-  miniature_.narrow(source_);
+  known_domain.empty() ? miniature_.narrow(source_) : miniature_.narrow_to(known_domain, source_);
   signature_.updated = miniature_.updated();
   for (size_t i = 0; i < problem_.arguments.size(); ++i) {
     TensorSpec& spec = problem_.arguments[i];

@@ -25,7 +25,8 @@ class Reference {
   };
 
   // Runs the probes, on three rows if the batch can be cut. Throws Uncheckable.
-  Reference(const Subject& subject, Problem problem, const Settings& settings);
+  Reference(const Subject& subject, Problem problem, const Settings& settings,
+            const std::string& known_domain = "");
 
   const Subject& subject() const { return subject_; }
   const Signature& signature() const { return signature_; }
