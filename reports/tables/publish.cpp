@@ -158,7 +158,7 @@ std::string replace_region(const std::string& text, const std::string& name, con
 
 std::map<fs::path, std::string> published_pages(const fs::path& root) {
   const std::vector<Source> sources = read_folder(root / "reports/published");
-  const Report founding = our_cases(sources, "founding.json");
+  const Report shown = our_cases(sources, "headline.json");
   const Report catalogue = our_cases(sources, "catalogue.json");
 
   std::map<fs::path, std::string> pages;
@@ -166,12 +166,11 @@ std::map<fs::path, std::string> published_pages(const fs::path& root) {
     std::string& text = pages.try_emplace(page, read_file(page, kMaxReportBytes)).first->second;
     text = replace_region(text, region, content);
   };
-  fill(root / "README.md", "headline", headline(sources, founding));
-  fill(root / "README.md", "families", families(catalogue));
+  fill(root / "README.md", "headline", headline(sources, shown));
   fill(root / "docs/results.md", "families", families(catalogue));
   fill(root / "docs/results.md", "results", results(sources, catalogue));
   fill(root / "docs/gate.md", "error-rates", error_rates(read_folder(root / "reports/recordings")));
-  pages[root / "docs/speedup.svg"] = headline_chart(sources, founding);
+  pages[root / "docs/speedup.svg"] = headline_chart(sources, shown);
   return pages;
 }
 

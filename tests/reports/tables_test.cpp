@@ -222,13 +222,13 @@ TEST(Publish, FillsOnlyTheMarkedRegions) {
   };
   create_directories(root / "docs");
   create_directories(root / "reports/published");
-  replace_file(root / "README.md", "before" + region("headline") + "between" + region("families"));
+  replace_file(root / "README.md", "before" + region("headline") + "after");
   replace_file(root / "docs/results.md", region("families") + region("results"));
   replace_file(root / "docs/gate.md", region("error-rates"));
   const auto publish = [&](const std::string& name, std::vector<CaseResult> cases) {
     write_report(root / "reports/published" / name, source_of(std::move(cases)).report);
   };
-  publish("founding.json", {exact_case("linear_a", 4)});
+  publish("headline.json", {exact_case("linear_a", 4)});
   publish("compiled.json", {exact_case("linear_a", 2, "torch.compile")});
   publish("catalogue.json", {exact_case("linear_a", 4), exact_case("linear_b", 1), exact_case("relu", 1)});
 
@@ -239,8 +239,8 @@ TEST(Publish, FillsOnlyTheMarkedRegions) {
   EXPECT_THAT(
       readme,
       HasSubstr("| linear_a | fp32 | 8.000 | 4.000 | 2.000 | 4.00x (4.000 to 4.000) | 2.5e-07 / 1.6e-06 |"));
-  EXPECT_THAT(readme, HasSubstr("| linear | fp32 | 2 | 0 | 0 | 2.00x |"));
-  EXPECT_THAT(readme, testing::AllOf(testing::StartsWith("before<!--"), HasSubstr("-->between<!--")));
+  EXPECT_THAT(pages[root / "docs/results.md"], HasSubstr("| linear | fp32 | 2 | 0 | 0 | 2.00x |"));
+  EXPECT_THAT(readme, testing::AllOf(testing::StartsWith("before<!--"), testing::EndsWith("-->after")));
   EXPECT_THAT(pages[root / "docs/results.md"], HasSubstr("## compiled.json"));
   EXPECT_THAT(pages[root / "docs/results.md"],
               testing::AllOf(HasSubstr("drops a NaN"), testing::Not(HasSubstr("a remark"))));
