@@ -33,6 +33,14 @@ TEST_P(FuseTest, AGateAndAResidualAreOneTail) {
             HasSubstr("linear: MultiplyParameter(in1, y) AddParameter(%0, in2, 1)"), Not(HasSubstr("left"))));
 }
 
+TEST(FuseOnACpu, ASingleStepAmongOtherCallsStaysLibtorchs) {
+  const Tensors arguments{at::randn({4, 9})};
+  const auto plan_of = [&](const Function& function) { return fuse(function).explain(arguments); };
+  EXPECT_THAT(plan_of([](const Tensors& t) { return Tensors{at::tanh(t[0])}; }), HasSubstr("fused"));
+  EXPECT_THAT(plan_of([](const Tensors& t) { return Tensors{at::tanh(t[0].cumsum(1))}; }),
+              HasSubstr("left tanh: it is one pass already"));
+}
+
 TEST_P(FuseTest, ABatchNormInInferenceJoinsAnyConvolution) {
   for (const int64_t dimensions : {1, 2, 3}) {
     for (const bool transposed : {false, true}) {
