@@ -73,8 +73,12 @@ class Scheduler {
     schedule_ = {.buffers = buffers};
     const int layer = layer_.result.buffer;
     bool is_stored = way == Way::Swept;
-    if (is_stored && cluster_.region)
-      schedule_.launches.push_back({RegionLaunch{}, {}, {layer}}), schedule_.us += region_us_;
+    if (is_stored && cluster_.region) {
+      Launch& launch = schedule_.launches.emplace_back();
+      launch.what = RegionLaunch{};
+      launch.buffers = {layer};
+      schedule_.us += region_us_;
+    }
     for (const Sweep& sweep : sweeps) {
       if (is_stored || !(sweep.before.reads_buffer(layer) || sweep.after.reads_buffer(layer) ||
                          sweep.again.reads_buffer(layer))) {
