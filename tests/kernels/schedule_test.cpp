@@ -198,7 +198,7 @@ TEST(Schedules, ComputeRandomSteps) {
 
 TEST(Schedules, TreatNanAndInfinitiesAsLibtorchDoes) {
   const at::Tensor x = at::randn({6, 40});
-  x[0][3] = NAN, x[1][39] = INFINITY, x[2][0] = -INFINITY, x[3] = -INFINITY, x[4] = 3e38;
+  x[0][3] = NAN, x[1][39] = INFINITY, x[2][0] = -INFINITY, x[3] = -INFINITY, x[4] = 0x1p127;
   const PlannedCluster planned(FUSEBENCH_GIVES(at::amax(t[0] * 1, 1)), {x});
   planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, {x}, kH100).at(0)), 0);
   for (const Function& function : std::vector<Function>{

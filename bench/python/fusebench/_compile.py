@@ -38,9 +38,10 @@ def explain(model: Callable[..., Any], inputs: Any, *, engine: str = "auto") -> 
         (buffer, buffer.clone()) for buffer in (model.buffers() if isinstance(model, nn.Module) else ())
     ]
     plans: list[str] = []
+    fused = compile_fused(model, plans, engine)
     with torch.no_grad(), torch._dynamo.config.patch(NO_LIMITS):
         try:
-            compile_fused(model, plans, engine)(*positional, **keywords)
+            fused(*positional, **keywords)
         finally:
             for buffer, before in buffers:
                 buffer.copy_(before)
