@@ -217,7 +217,8 @@ class Planner {
     const auto computes = [](const Node& other) {
       return other.kind != Kind::View && !other.inputs().empty();
     };
-    return result_of(index).device.is_cpu() && !node(index).is_in_place() && std::ranges::count_if(graph_.nodes, computes) > 1;
+    return result_of(index).device.is_cpu() && !node(index).is_in_place() &&
+           std::ranges::count_if(graph_.nodes, computes) > 1;
   }
 
   [[nodiscard]] Step step_of(const std::vector<size_t>& nodes) const {

@@ -34,7 +34,7 @@ def fill_in_parts(fill: Any, tensor: Tensor, *parameters: float) -> Tensor:
     return tensor
 
 
-class LargeDraws(TorchDispatchMode):  # type: ignore[misc]
+class LargeDraws(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
         if op in FILL_BEHIND:
