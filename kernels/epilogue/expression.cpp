@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
+#include <tuple>
 
 #include "kernels/epilogue/traits.h"
 
@@ -20,6 +22,14 @@ Term renamed(Term term, const Rename& rename) {
 }
 
 }  // namespace
+
+bool Term::operator==(const Term& other) const {
+  const auto fields = [](const Term& term) {
+    return std::tuple(term.op, term.x, term.p, std::bit_cast<uint64_t>(term.a),
+                      std::bit_cast<uint64_t>(term.b), term.part, term.gradient);
+  };
+  return fields(*this) == fields(other);
+}
 
 bool commutes(const Term& term) {
   return traits(term.op).commutes || (term.op == Op::AddParameter && term.a == 1);

@@ -20,7 +20,8 @@ struct Term {
   Part part = Part::Value;
   Ref gradient = input_ref(0);
 
-  bool operator==(const Term&) const = default;
+  // Constants are compared by their bits: NaN is itself, and -0 is not 0.
+  bool operator==(const Term& other) const;
 };
 
 // Whether x and p may change places.

@@ -107,10 +107,14 @@ Ref binary(MapReader& call, Op op, std::string_view second = "other") {
   return call.map().binary(op, x, call[second]);
 }
 
+bool has_float_reciprocal(double value) {
+  return value == 0 || !std::isfinite(value) || std::isnormal(static_cast<float>(1 / value));
+}
+
 // By the reciprocal, as libtorch divides by a scalar on CUDA.
 Ref divide(MapReader& call) {
   if (call.has("rounding_mode")) return call.fail();
-  if (const auto constant = call.scalar("other"))
+  if (const auto constant = call.scalar("other"); constant && has_float_reciprocal(*constant))
     return call.map().unary(Op::Multiply, call.x(), 1 / *constant);
   return binary(call, Op::DivideByParameter);
 }

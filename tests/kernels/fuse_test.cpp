@@ -140,6 +140,14 @@ TEST_P(FuseTest, ComparisonsAndCastsSeeRoundedValues) {
   for (size_t k = 0; k < got.size(); ++k) EXPECT_TRUE(got[k].equal(function(arguments)[k])) << k;
 }
 
+TEST(FuseOnACpu, ADivisorWhoseReciprocalNoFloatHoldsStillDivides) {
+  const at::Tensor x = at::linspace(-3, 3, 99);
+  for (const auto& [scale, divisor] : {std::pair{0x1p-100, 0x1p-130}, std::pair{0x1p100, 0x1.8p127}}) {
+    const auto function = [=](const Tensors& t) { return Tensors{t[0] * scale / divisor}; };
+    EXPECT_TRUE(fuse(function)({x})[0].equal(function({x})[0])) << divisor;
+  }
+}
+
 TEST_P(FuseTest, AHeldTensorIsNotTakenForTheArgumentThatItOnceWas) {
   const at::Tensor first = normal({3});
   const at::Tensor second = normal({3});
@@ -208,6 +216,12 @@ TEST(Fuse, NamesAnEngineThatIsUnknownOrUnfit) {
         fuse(layer, {"sm90_gemm"})({at::ones({2, 2})});
       },
       testing::ThrowsMessage<std::invalid_argument>(HasSubstr("sm90_gemm does not take")));
+}
+
+TEST(Tails, AreEqualOnlyIfTheirConstantsGiveTheSameResults) {
+  const auto times = [](double constant) { return epilogue::Term{.op = Op::Multiply, .a = constant}; };
+  EXPECT_EQ(times(NAN), times(NAN));
+  EXPECT_NE(times(0.0), times(-0.0));
 }
 
 TEST(Regions, SurviveTheirTextAndRefuseAnyOther) {
