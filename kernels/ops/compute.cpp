@@ -53,6 +53,11 @@ at::Tensor laid_out_like(const at::Tensor& tensor, const at::Tensor& dense) {
   return tensor.strides() == dense.strides() ? tensor : dense.copy_(tensor);
 }
 
+// `dense_strides` are those that empty_like gives it.
+at::Tensor without_gaps(const at::Tensor& tensor, at::IntArrayRef dense_strides) {
+  return tensor.strides() == dense_strides ? tensor : at::empty_like(tensor).copy_(tensor);
+}
+
 at::Tensor library_product(const Contraction& layer, const RegionTensors& tensors, const at::Tensor& bias) {
   if (!layer.is_convolution()) return at::linear(tensors.x, tensors.weight, bias);
   const bool batched = tensors.x.dim() == tensors.weight.dim();
@@ -240,9 +245,7 @@ std::tuple<at::Tensor, at::Tensor> compute_chain_backward(const Region& region, 
   TORCH_CHECK(derivative, "fusebench: the chain's output does not tell its derivative");
   const at::Tensor gradient = empty_gradient(saved, turns);
   const at::Tensor dense_upstream = turns ? upstream.contiguous() : laid_out_like(upstream, gradient);
-  const at::Tensor dense_saved = turns                                   ? saved.contiguous()
-                                 : saved.strides() == gradient.strides() ? saved
-                                                                         : at::empty_like(saved).copy_(saved);
+  const at::Tensor dense_saved = turns ? saved.contiguous() : without_gaps(saved, gradient.strides());
   const at::Tensor dense_parameter = contiguous_if_defined(parameter);
   epilogue::BackwardPass pass{.dtype = dtype_of(saved.scalar_type()),
                               .extent = extent_of(region.layer, dense_saved),

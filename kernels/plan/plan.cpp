@@ -214,11 +214,11 @@ class Planner {
 
   // It then finds its input in the caches, where libtorch's pass is as fast and costs less to call.
   [[nodiscard]] bool is_one_of_several_on_a_cpu(size_t index) const {
-    const auto computes = [](const Node& other) {
-      return other.kind != Kind::View && !other.inputs().empty();
+    const auto is_another = [&](const Node& other) {
+      return &other != &node(index) && other.kind != Kind::View && !other.inputs().empty();
     };
     return result_of(index).device.is_cpu() && !node(index).is_in_place() &&
-           std::ranges::count_if(graph_.nodes, computes) > 1;
+           std::ranges::any_of(graph_.nodes, is_another);
   }
 
   [[nodiscard]] Step step_of(const std::vector<size_t>& nodes) const {
