@@ -70,17 +70,31 @@ Decision gate_reports(const Flags& flags, const Options& options) {
       std::to_string(sources.size()) + " reports, counting the shards of one as one (see --help)");
 }
 
+bool is_a_report(const std::filesystem::path& file) {
+  if (!is_regular_file(file)) return false;
+  try {
+    read_report(file);
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 // Finds an unwritable file before any measuring, and leaves no earlier verdict in place.
 void check_outputs(const Flags& flags) {
   for (const std::string& output : {flags.markdown, flags.junit}) {
     if (output.empty()) continue;
-    for (const std::string& report : flags.reports) {
+    const auto is_the_output = [&](const std::string& report) {
       std::error_code absent;
-      if (std::filesystem::equivalent(output, report, absent)) {
-        throw std::runtime_error(output + " is one of the reports, and would be overwritten");
-      }
-    }
-    replace_file(output, "");
+      return std::filesystem::equivalent(output, report, absent);
+    };
+    // A flag whose file was forgotten takes the next word.
+    if (output.starts_with("--")) throw std::runtime_error("a file must come before " + output);
+    if (std::ranges::any_of(flags.reports, is_the_output) || is_a_report(output))
+      throw std::runtime_error(output + " is a report, and would be overwritten");
+  }
+  for (const std::string& output : {flags.markdown, flags.junit}) {
+    if (!output.empty()) replace_file(output, "");
   }
 }
 

@@ -65,7 +65,9 @@ int main(int argc, char** argv) {
   app.add_option("--fast-p", flags.fast_p, "The speedups p at which to give fast_p")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::NonNegativeNumber)
+      ->check([](const std::string& p) {
+        return CLI::NonNegativeNumber(p).empty() ? "" : "'" + p + "' is not a number of at least 0";
+      })
       ->capture_default_str();
   app.add_option("reports", flags.reports, "Reports, or the shards of one")->required();
   app.footer("Exit code: 0 printed, 1 printed but a shard is missing, 2 bad call or unreadable report.");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "reports/case_table.h"
 #include "reports/text.h"
@@ -44,6 +45,11 @@ std::optional<std::string> sensitivity(const Decision& decision) {
       most, least);
 }
 
+bool times_tell_another_change(const CaseVerdict& result) {
+  return result.changes && result.base_ms && result.head_ms &&
+         std::abs(std::log(*result.head_ms / *result.base_ms) - result.changes->candidate.value) > 0.02;
+}
+
 std::string junit_case(std::string_view name, std::string_view element, std::string_view message) {
   const std::string text = escape_markup(single_line(message));
   return fmt::format("    <testcase classname=\"bench_gate\" name=\"{}\">{}</testcase>\n",
@@ -73,6 +79,11 @@ Document to_document(const Decision& decision) {
                          {"reason"}};
   for (const CaseVerdict& result : decision.cases) cases.table.rows.push_back(verdict_row(result));
   std::ranges::stable_partition(cases.table.rows, &Row::failed);
+  if (std::ranges::any_of(decision.cases, times_tell_another_change)) {
+    cases.lines.emplace_back(
+        "The times are medians. The changes differ from theirs because they set disturbed runs aside and, "
+        "against a stored report, go by a CPU's fastest samples.");
+  }
   if (const auto line = sensitivity(decision)) cases.lines.push_back(*line);
   return {cases, {.lines = {headline(decision)}}};
 }

@@ -40,6 +40,16 @@ TEST(Gate, SaysWhichSideMoved) {
   expect_verdict({.reference_ms = 30, .candidate_ms = 12}, Verdict::regressed, "the reference is slower");
 }
 
+TEST(Gate, SaysWhyAChangeIsNotThatOfTheTimesShown) {
+  const auto shown = [](const CaseResult& head) {
+    return to_text(gate::to_document(against_baseline(source_of({head, timed_case("n")}))));
+  };
+  CaseResult head = timed_case("m");
+  EXPECT_THAT(shown(head), testing::Not(HasSubstr("fastest samples")));
+  for (auto& run : head.runs) run.candidate_ms.front() /= 2;
+  EXPECT_THAT(shown(head), HasSubstr("fastest samples"));
+}
+
 TEST(Gate, NoiseIsInconclusive) {
   EXPECT_EQ(verdict_on(noisy_case()).verdict, Verdict::inconclusive);
   CaseResult one_run = timed_case("m");

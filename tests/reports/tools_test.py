@@ -187,6 +187,13 @@ class ToolsTest(unittest.TestCase):
             self.call(program, "--typo", good, good, code=2)
         self.call("bench_gate", good, code=2)
         self.call("bench_gate", f"--junit={good}", good, good, code=2)
+        other = self.save("other.json", recorded())
+        for flag in ("--junit", "--markdown"):
+            self.assertIn("is a report", self.call("bench_gate", flag, good, other, code=2).stderr)
+            self.assertIn(
+                "a file must", self.call("bench_gate", flag, "--threshold=5%", good, good, code=2).stderr
+            )
+        self.assertIn("'x' is not a number", self.call("bench_table", "--fast-p=1,x", good, code=2).stderr)
         self.assertEqual(json.loads((self.folder / good).read_text()), recorded())
         self.call("bench_gate", "--junit=out.xml", good, "cut.json", code=2)
         self.assertEqual(ElementTree.parse(self.folder / "out.xml").find("testsuite").get("errors"), "1")
