@@ -66,18 +66,6 @@ std::string candidate_cell(const CaseResult& result) {
   return figures + constant_mark(result) + grade_suffix(result);
 }
 
-std::vector<std::string> commonest_candidates(const std::map<std::string, Group>& problems) {
-  std::map<std::string, int64_t> counts;
-  for (const auto& [problem, group] : problems) {
-    for (const CaseResult* result : group) ++counts[result->candidate];
-  }
-  std::vector<std::string> names;
-  names.reserve(counts.size());
-  for (const auto& [name, count] : counts) names.push_back(name);
-  std::ranges::stable_sort(names, std::greater{}, [&](const std::string& name) { return counts[name]; });
-  return names;
-}
-
 // Each file of a KernelBench run is a candidate for one problem, and its figures are of one sample of each.
 std::string candidate_of(const CaseResult& result) {
   const std::string& name = result.candidate;
@@ -85,6 +73,18 @@ std::string candidate_of(const CaseResult& result) {
   const size_t sample = name.find("_sample_", problem);
   if (!name.starts_with("level_") || sample == std::string::npos) return name;
   return name.substr(0, problem) + "_problem_*" + name.substr(sample);
+}
+
+std::vector<std::string> commonest_candidates(const std::map<std::string, Group>& problems) {
+  std::map<std::string, int64_t> counts;
+  for (const auto& [problem, group] : problems) {
+    for (const CaseResult* result : group) ++counts[candidate_of(*result)];
+  }
+  std::vector<std::string> names;
+  names.reserve(counts.size());
+  for (const auto& [name, count] : counts) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater{}, [&](const std::string& name) { return counts[name]; });
+  return names;
 }
 
 // Its last label is for the report.
@@ -168,7 +168,7 @@ Section side_by_side_section(const std::vector<CaseResult>& cases) {
     Row row{.cells = {problem}};
     row.cells.resize(1 + names.size());
     for (const CaseResult* result : group) {
-      const auto column = std::ranges::find(names, result->candidate);
+      const auto column = std::ranges::find(names, candidate_of(*result));
       if (column != names.end()) row.cells[1 + (column - names.begin())] = candidate_cell(*result);
     }
     section.table.rows.push_back(std::move(row));

@@ -101,6 +101,17 @@ TEST(Tables, AKernelBenchRunHasARowForEachLevelAndSample) {
               ElementsAre("Test CPU fp32 forward level_1_problem_*_sample_0_kernel 2 4.00x"));
 }
 
+TEST(Tables, AKernelBenchRunHasAColumnForEachLevelAndSample) {
+  const Section section =
+      tables::side_by_side_section({exact_case("a", 2, "level_1_problem_7_sample_0_kernel"),
+                                    exact_case("a", 1, "level_1_problem_7_sample_1_kernel"),
+                                    exact_case("b", 1, "level_1_problem_12_sample_0_kernel"),
+                                    exact_case("b", 2, "level_1_problem_12_sample_1_kernel")});
+  ASSERT_EQ(section.table.rows.size(), 2);
+  EXPECT_THAT(section.table.rows[1].cells,
+              ElementsAre("b/small/cpu/fp32", "8.000 ms, 1.00x", "4.000 ms, 2.00x"));
+}
+
 TEST(Tables, CandidatesAndRepeatedIdsStandSideBySide) {
   const Section section = tables::side_by_side_section(tables::pooled_cases(
       {source_of({exact_case("m", 2), exact_case("m", 1, "epilogue"), exact_case("alone", 1)}, "old"),
