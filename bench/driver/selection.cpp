@@ -35,6 +35,9 @@ std::vector<CaseSpec> Filter::apply(std::vector<CaseSpec> cases) const {
   std::string existing;
   for (size_t i = 0; i < std::min(cases.size(), kMostNamedCases); ++i) existing += "\n  " + cases[i].id();
   if (cases.size() > kMostNamedCases) existing += "\n  and more, which --benchmark_list_tests prints";
+  // At the end, which is what stays on the screen.
+  existing +=
+      "\nNo id matches '" + text_ + "'. Letter case counts, and a model with no candidate has no case.";
   std::erase_if(cases, [&](const CaseSpec& spec) { return !keeps(spec.id()); });
   if (cases.empty())
     throw std::invalid_argument("--benchmark_filter: '" + text_ + "' matches none of:" + existing);

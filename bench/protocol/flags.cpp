@@ -1,5 +1,7 @@
 #include "bench/protocol/flags.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <stdexcept>
@@ -92,6 +94,11 @@ void read_requirement(const Given& given, Options& options) {
   options.require = grades.front() == "robust" ? Grade::robust : Grade::correct;
 }
 
+void read_baseline(const Given& given, Options& options) {
+  const std::string& value = given.values.back();
+  options.baseline = strcasecmp(value.c_str(), "eager") == 0 ? "" : value;
+}
+
 void read_interval(const Given& given, Options& options) {
   std::string percent = given.values.back();
   std::erase(percent, '%');
@@ -129,9 +136,8 @@ std::vector<Flag> case_flags() {
       {"--candidate", "FILE.py|FOLDER|fused|torch.compile|reference|library",
        "Files and fused need a --problem; reference and library are for the C++ models",
        texts(&Options::candidates), Replay::as_path},
-      {"--baseline", "torch.compile|FILE.py",
-       "What is timed in the reference's place. A file needs a --problem", text(&Options::baseline),
-       Replay::as_path},
+      {"--baseline", "eager|torch.compile|FILE.py",
+       "What is timed in the reference's place. A file needs a --problem", read_baseline, Replay::as_path},
   };
 }
 

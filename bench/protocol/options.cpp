@@ -30,7 +30,7 @@ class Declared {
     if (option_->count() == 0) return;
     if (flag_.form.empty()) values_ = {is_on_ ? "true" : "false"};
     flag_.read({flag_.name, values_}, options);
-    if (flag_.replay == Replay::no) return;
+    if (flag_.replay == Replay::no || (flag_.name == "--baseline" && options.baseline.empty())) return;
     for (const std::string& value : values_) {
       const bool is_name = value == kTorchCompile || (value == kFused && !std::filesystem::exists(value)) ||
                            ((value == kReference || value == kLibrary) && options.problem.empty());
@@ -102,10 +102,17 @@ std::string with_home(std::string argument) {
   return argument;
 }
 
-// CLI11 takes its arguments last first, and would take the argument after "--flag=" for that flag's value.
-Words for_cli11(const Words& arguments) {
+bool takes_a_value(const CLI::App& app, const std::string& argument) {
+  const CLI::Option* option = app.get_option_no_throw(argument);
+  return argument.starts_with("--") && option != nullptr && option->get_items_expected_min() > 0;
+}
+
+// CLI11 takes its arguments last first, and whatever follows "--flag" or "--flag=" for that flag's value.
+Words for_cli11(const CLI::App& app, const Words& arguments) {
   Words reversed;
   for (const std::string& argument : arguments) {
+    if (argument.starts_with("--") && !reversed.empty() && takes_a_value(app, reversed.front()))
+      throw std::invalid_argument(reversed.front() + " needs a value before " + argument);
     if (argument == "--benchmark_filter=" || argument == "--benchmark_out=") continue;
     if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
       throw std::invalid_argument(argument + " needs a value");
@@ -132,7 +139,7 @@ std::optional<Options> parse_options(const Words& arguments) {
     for (const Flag& flag : group.flags) flags.emplace_back(app, flag, group.title);
   }
   try {
-    app.parse(for_cli11(arguments));
+    app.parse(for_cli11(app, arguments));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;

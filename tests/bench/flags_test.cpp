@@ -77,6 +77,20 @@ TEST(Flags, RobustIsRequiredUnlessSaidOtherwise) {
   EXPECT_EQ(parsed({"--require= Correct\r"}).require, Grade::correct);
 }
 
+TEST(Flags, AFlagIsNotTakenForAForgottenValue) {
+  for (const std::string flag : {"--report", "--benchmark_filter"}) {
+    const auto parse = [&] { parse_options({flag, "--check-only"}); };
+    EXPECT_THAT(parse, testing::ThrowsMessage<std::invalid_argument>(HasSubstr(flag + " needs a value")));
+  }
+  EXPECT_EQ(parsed({"--check-only", "--benchmark_filter", "-relu"}).filter, "-relu");
+}
+
+TEST(Flags, EagerIsNoOtherBaseline) {
+  const Options options = parsed({"--baseline=Eager"});
+  EXPECT_EQ(options.baseline, "");
+  EXPECT_THAT(options.replayed_flags, testing::IsEmpty());
+}
+
 TEST(Flags, BadValuesAreNamed) {
   const std::vector<std::pair<std::string, std::string>> calls{
       {"--device=tpu", "'tpu' is not one of cuda, cpu"},
