@@ -53,6 +53,22 @@ class Parts(RunTest):
             with self.subTest(words), self.assertRaisesRegex(ValueError, words):
                 self.run_with(*flags, **options)
 
+    def test_the_folder_of_one_level_is_not_that_of_the_problems(self):
+        self.sample(1, 0, RIGHT)
+        with self.assertRaisesRegex(ValueError, "; give .*/problems$"):
+            Run(self.folder / "run", problems=self.folder / "problems/level1", out=self.folder / "out")
+
+    def test_eager_is_the_default_baseline(self):
+        self.sample(1, 0, RIGHT)
+        self.assertEqual(self.run_with("--baseline=Eager").settings, self.run_with().settings)
+
+    def test_the_summary_counts_the_times_taken_under_load(self):
+        case = {**FAILED.cases[0], "notes": [{"check": "load", "message": ""}]}
+        loaded = scores.score_of(Verdict(Sample("", ""), replace(FAILED, cases=[case])))
+        self.assertIn(
+            "while 1 of the samples", scores.describe_level(1, {1: {0: loaded, 1: score(False)}}, [])
+        )
+
     def test_names_may_differ_in_case_and_zeros_but_not_collide(self):
         self.write("run/Level_1_Problem_01_Sample_0_Kernel.PY", "x")
         self.assertEqual(self.run_with().folder.sample(Place(1, 1, 0)).name, name_of(1, 0))
@@ -162,6 +178,10 @@ class Parts(RunTest):
         self.assertEqual(len(table.stdout.splitlines()), 31)
         outputs.write_report(self.folder, header, cases, samples=30)
         self.assertEqual([path.name for path in self.folder.glob("report*")], ["report.json"])
+        copy = self.folder / "report-2.json"
+        copy.write_bytes(paths[0].read_bytes())
+        outputs.write_report(self.folder, header, cases, samples=30)
+        self.assertTrue(copy.exists())
 
 
 if __name__ == "__main__":

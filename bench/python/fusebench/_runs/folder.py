@@ -78,7 +78,8 @@ class RunFolder:
             for problem in filter(None, map(PROBLEM.fullmatch, entries(problems / level[0], "--problems"))):
                 found.setdefault(int(problem[1]), []).append(problems / level[0] / problem[0])
         if not self.problems:
-            raise ValueError(f"--problems: {problems} has no folder named like level1")
+            advice = f"; give {problems.parent}" if LEVEL.fullmatch(problems.name) else ""
+            raise ValueError(f"--problems: {problems} has no folder named like level1{advice}")
         self.problem_source = cache(self.read_problem)
 
     def problem_files(self, level: int, number: int) -> list[Path]:

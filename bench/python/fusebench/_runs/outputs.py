@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
 MOST_SAMPLES_IN_FULL = 2000
 PAIRS_KEPT = 9
 SHARD_BYTES = 256 << 20  # half of what the tools read
+MOST_HEADER_BYTES = 1 << 20
 PAIRED = (("reference_ms", "candidate_ms"), ("reference_device_ms", "candidate_device_ms"))
 
 
@@ -61,6 +63,13 @@ def numbered(cases: Iterable[dict[str, Any]], thins: bool) -> Iterator[tuple[int
         yield number, text
 
 
+def is_shard(path: Path, index: int) -> bool:
+    """Whether `write_report` gave it this name. People number their copies of a report in the same way."""
+    with path.open("rb") as file:
+        header = file.readline(MOST_HEADER_BYTES)
+    return re.search(rb'"shard": {"index": %d, "count": \d+, "total_cases"' % index, header) is not None
+
+
 def write_report(
     out: Path, header: dict[str, Any], cases: Callable[[], Iterable[dict[str, Any]]], samples: int
 ) -> list[Path]:
@@ -71,7 +80,7 @@ def write_report(
     paths = [
         out / ("report.json" if number == 1 else f"report-{number}.json") for number in range(1, count + 1)
     ]
-    shards = groupby(numbered(cases(), thins), key=lambda item: item[0])
+    shards = itertools.groupby(numbered(cases(), thins), key=lambda item: item[0])
     for index, path in enumerate(paths, 1):
         shard = {"shard": {"index": index, "count": count, "total_cases": len(numbers)}} if count > 1 else {}
         with replacing(path) as file:
@@ -79,6 +88,9 @@ def write_report(
             for position, (_, text) in enumerate(next(shards, (0, iter(())))[1]):
                 file.write(f"{',' if position else ''}\n{text}")
             file.write("\n]}\n")
-    while (stale := out / f"report-{(count := count + 1)}.json").exists():
-        stale.unlink()
+    for index in itertools.count(count + 1):
+        if not (stale := out / f"report-{index}.json").is_file():
+            break
+        if is_shard(stale, index):
+            stale.unlink()
     return paths

@@ -31,6 +31,7 @@ class Score:
     reference_ms: float | None = None
     spread: tuple[float, float, float, float, int] | None = None  # mean, deviation, least, most, count
     errors: tuple[float, float] | None = None  # the sample's and the reference's
+    timed_under_load: bool = False
 
 
 Level = dict[int, dict[int, Score]]  # by problem and sample
@@ -60,6 +61,7 @@ def score_of(verdict: Verdict) -> Score:
         reference_ms=case.get("reference_ms"),
         spread=(mean, deviation, min(times), max(times), len(times)) if times else None,
         errors=None if None in errors else errors,
+        timed_under_load=any(note["check"] == "load" for note in case["notes"]),
     )
 
 
@@ -110,6 +112,10 @@ def describe_level(number: int, level: Level, known_problems: Iterable[int]) -> 
         "skipped": sum(score.status == "skipped" for score in scores),
     }
     lines = [", ".join(f"{count} {what}" for what, count in counts.items()), *figures(level, problems)]
+    if loaded := sum(score.timed_under_load for score in scores):
+        lines.append(
+            f"Other work had the cores while {loaded} of the samples were timed; those times say little."
+        )
     constant = sorted(
         problem for problem, samples in level.items() if any(s.constant for s in samples.values())
     )

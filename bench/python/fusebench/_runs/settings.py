@@ -95,6 +95,8 @@ def settings_from(words: Iterable[str]) -> Settings:
                 raise ValueError(f"--device takes one of cuda and cpu here, not {value!r}")
         elif name == "--set" and steps_of(value):
             flags.append(flag)
+        elif name == "--baseline" and value.strip().lower() == "eager":
+            baseline = None
         elif name == "--baseline" and value != TORCH_COMPILE:
             path = Path(value).expanduser().absolute()
             if not path.is_file():
