@@ -26,11 +26,12 @@ void warm_up_gpu([[maybe_unused]] bool with_convolutions) {
       .name = "warm_up", .problem = [&](const Sizes&) { return problem; }, .reference = prepare};
   const check::Subject subject{model, {.prepare = prepare}, problem, c10::Device(c10::kCUDA, 0)};
   check::Checker(subject, {}).check();
-  for (const auto dtype : {at::kFloat, at::kDouble}) {
-    if (!with_convolutions) break;
-    const at::Tensor ones = at::ones({16, 16, 3, 3, 3}, at::device(subject.device).dtype(dtype));
-    at::conv2d(ones.flatten(3), ones.flatten(3));
-    at::conv_transpose3d(ones, ones);
+  if (with_convolutions) {
+    for (const auto dtype : {at::kFloat, at::kDouble}) {
+      const at::Tensor ones = at::ones({16, 16, 3, 3, 3}, at::device(subject.device).dtype(dtype));
+      at::conv2d(ones.flatten(3), ones.flatten(3));
+      at::conv_transpose3d(ones, ones);
+    }
   }
   const auto device = timing::open_cuda();
   timing::CacheState(*device, /*cold=*/true, {}).restore();

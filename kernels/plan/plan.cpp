@@ -267,7 +267,7 @@ class Planner {
       case Kind::Softmax:
         return options_.can_sweep && options_.can_sweep(graph_.values[node.outputs[0]].device)
                    ? "it is one pass already, or no sweep computes it with these arguments"
-                   : "sweeps are for a GPU, with fixed sizes, no gradients and no other compiler";
+                   : "it is fused only on a GPU, with fixed sizes, no gradients and no other compiler";
       case Kind::View:
         return "it is a view";
       default:

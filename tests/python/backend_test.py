@@ -118,7 +118,8 @@ class Backend(unittest.TestCase):
         plan = explain(self.model, (self.images(2),))
         self.assertIn("fused conv2d: Gelu(y) -> [2, 8, 7, 9]", plan)
         self.assertRegex(
-            plan, "fused Moments over" if DEVICE == "cuda" else "left .*batch_norm.*: sweeps are for a GPU"
+            plan,
+            "fused Moments over" if DEVICE == "cuda" else "left .*batch_norm.*: it is fused only on a GPU",
         )
         torch.testing.assert_close(self.model.state_dict(), self.plain.state_dict())
         self.assertNotIn("batch_norm", explain(self.model.eval(), lambda: (self.images(2),)))
