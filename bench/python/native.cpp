@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include <map>
 #include <stdexcept>
 
 #include "bench/check/subject.h"
@@ -162,6 +163,12 @@ std::vector<KernelTime> profile(py::handle host, const std::function<void()>& ca
 
 void end_case(py::handle host, CaseResult& result) {
   result.mode = host.attr("mode").cast<std::string>();
+  for (const auto& [check, message] : host.attr("notes").cast<std::map<std::string, std::string>>())
+    result.notes.push_back({.check = check, .message = message});
+  const auto misarranged = host.attr("misarranged").cast<std::string>();
+  for (Finding& finding : result.findings) {
+    if (finding.check == "output" && !misarranged.empty()) finding.message = misarranged;
+  }
   // A difference in values proves nothing if the two models may have had different parameters.
   const auto doubt = host.attr("doubt").cast<std::string>();
   if (doubt.empty()) return;

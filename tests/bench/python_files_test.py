@@ -148,6 +148,7 @@ class PythonFiles(FilesTest):
             "no_class": (PROBLEM, "error", "does not define ModelNew"),
             "exits": (COPY.replace(FORWARD, "        raise SystemExit(0)\n" + FORWARD), "crashed", "code 0"),
             "says_why": (COPY + "raise SystemExit('no luck')\n", "crashed", "no luck"),
+            "exits_early": ("raise SystemExit(3)\n", "crashed", "while loading exits_early.py"),
             "wants_gpu": (
                 COPY.replace(FORWARD, "        assert x.is_cuda\n" + FORWARD),
                 "skipped",

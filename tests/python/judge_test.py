@@ -95,6 +95,28 @@ class Callables(unittest.TestCase):
         self.assertEqual(grade(reference, lambda x: shift + layer(x).clamp(min=0), inputs()[:1]), "robust")
         self.assertEqual(grade(reference, lambda x: shift + layer(x), inputs()[:1]), "wrong")
 
+    def test_what_the_verdict_leaves_out_is_said(self):
+        norm = nn.LayerNorm(64)
+        closure = fusebench.assert_equivalent(
+            lambda x: norm(x).relu(), lambda x: norm(x).relu(), inputs()[:1]
+        )
+        self.assertIn("closes over norm, whose parameters are not varied", closure.feedback())
+        dropping = nn.Sequential(norm, nn.Dropout(0.1))
+        self.assertIn("eval mode", fusebench.assert_equivalent(dropping, norm, inputs()[:1]).feedback())
+        self.assertEqual(fusebench.assert_equivalent(dropping.eval(), norm, inputs()[:1]).notes, [])
+
+    def test_parameters_that_cannot_be_paired_are_the_first_cause(self):
+        class Factored(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.down, self.up = nn.Linear(64, 3, bias=False), nn.Linear(3, 8)
+
+            def forward(self, x):
+                return self.up(self.down(x))
+
+        feedback = fusebench.judge(nn.Linear(64, 8), Factored(), inputs()[:1]).feedback()
+        self.assertRegex(feedback.splitlines()[1], r"^\[parameters\] the two models may not")
+
     def test_autograd_functions(self):
         def given():
             return {"scale": 3.0, "x": torch.randn(8, 32)}
@@ -150,6 +172,28 @@ class Arguments(unittest.TestCase):
         self.assertEqual(
             [grade(reference, each, given) for each in (reference, forgetful)], ["robust", "wrong"]
         )
+
+    def test_outputs_keep_their_keys_and_places(self):
+        def moments(x):
+            return {"mean": x.mean(1), "var": x.var(1)}
+
+        def first(x):
+            return x.neg(), None
+
+        def first_if_any(x):
+            return first(x) if x.any() else (x, None)
+
+        for reference, candidate, words in [
+            (moments, lambda x: {"x_mean": x.var(1), "var": x.mean(1)}, "returns {'x_mean': Tensor, 'var'"),
+            (moments, lambda x: (x.mean(1), x.var(1)), "the reference {'mean': Tensor, 'var': Tensor}"),
+            (first, lambda x: (None, -x), "returns (None, Tensor), and the reference (Tensor, None)"),
+            (first_if_any, lambda x: (None, -x), "returns (None, Tensor)"),
+        ]:
+            result = fusebench.judge(reference, candidate, inputs()[:1])
+            self.assertEqual((result.grade, result.findings[0].check), ("wrong", "output"))
+            self.assertIn(words, result.findings[0].message)
+        fusebench.assert_equivalent(moments, lambda x: {"var": x.var(1), "mean": x.mean(1)}, inputs()[:1])
+        fusebench.assert_equivalent(first, torch.neg, inputs()[:1])
 
     def test_an_output_argument(self):
         def given():

@@ -13,7 +13,8 @@ MOST_CHARACTERS = 1500
 MOST_KERNELS = 4
 
 LIKELY_CAUSES = {
-    "output": "it returns other sizes, another dtype or another number of tensors",
+    "parameters": "it keeps its parameters under other names and in another form than the reference",
+    "output": "it returns other sizes, other keys, another dtype or another number of tensors",
     "unwritten": "the grid or a loop misses part of the output, or it adds to memory that it never zeroed",
     "bounds": "a store lacks its mask or its `if (i < n)`",
     "mutation": "it writes to an argument that the reference only reads",
@@ -43,7 +44,9 @@ LIKELY_CAUSES = {
     "library_only": "the work is left to PyTorch",
 }
 # The checks on the simplest inputs first.
-SIMPLEST_FIRST = ("output", "bounds", "unwritten", "own", "signed")
+SIMPLEST_FIRST = ("parameters", "output", "bounds", "unwritten", "own", "signed")
+# Notes that qualify a pass or its speedup.
+CAVEATS = ("library_only", "constant", "baseline", "load", "mode", "parameters")
 COMPILER_ERROR = re.compile(r"\berror\b ?:|CompilationError|SyntaxError")
 
 
@@ -100,9 +103,7 @@ def feedback_for(result: Result) -> str:
         if others := dict.fromkeys(other.check for other in failed if other.check != failed[0].check):
             lines.append(f"It also fails: {', '.join(others)}.")
     if result.ok:
-        lines += [
-            str(note) for note in result.notes if note.check in ("library_only", "constant", "baseline")
-        ]
+        lines += [str(note) for note in result.notes if note.check in CAVEATS]
         if result.library_share is not None:
             lines.append(
                 f"Library kernels take {result.library_share:.0%} of its kernels' time. The longest:"

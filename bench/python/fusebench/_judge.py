@@ -144,7 +144,7 @@ def assert_equivalent(
     inputs: Inputs | Sizes,
     **options: Unpack[Options],
 ) -> Result | Results:
-    """`judge` without timing. Raises AssertionError unless every candidate has the required grade."""
+    """`judge` without timing. Raises AssertionError unless every result is `ok`."""
     __tracebackhide__ = True
     outcome = run(reference, candidate, inputs, options, timed=False)
     if failed := [result for result in outcome.results() if not result.ok]:

@@ -37,6 +37,20 @@ def module_of(function: object) -> nn.Module | None:
     return owner if isinstance(owner, nn.Module) else None
 
 
+def modules_held_by(function: object) -> list[str]:
+    """The names of the modules with parameters that a plain function uses without being given them."""
+    if not inspect.isfunction(function):
+        return []
+    with suppress(ValueError):  # a name that has no value yet
+        used = inspect.getclosurevars(function)
+        return [
+            name
+            for name, value in {**used.globals, **used.nonlocals}.items()
+            if isinstance(value, nn.Module) and list(value.parameters())
+        ]
+    return []
+
+
 def made(inputs: Any) -> Arguments:
     given = inputs() if callable(inputs) else inputs
     if isinstance(given, Arguments):

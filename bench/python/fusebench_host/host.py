@@ -14,12 +14,13 @@ import torch
 from torch import Tensor, nn
 
 from . import native
+from .arrangement import Arrangement
 from .backend import NO_LIMITS, compile_fused, why_unsupported
 from .building import build_folder, defines_a_kernel, may_compile_when_called, watch_builds
 from .compiled import OneSignature, compile_builtin, compile_statically
 from .errors import SkipError, UserError, describe, readable, wants_cuda
 from .files import FUSED, TORCH_COMPILE, ProblemFile, constructing, find_candidates, load_candidate, required
-from .modules import Binding, Forward, as_function, slots_of
+from .modules import Binding, Forward, Reader, as_function, outputs_of, slots_of
 from .parameters import Pairing, pair_up
 from .parcels import SUFFIX
 from .patches import PatchGuard
@@ -43,6 +44,8 @@ class Host:
         self.plans: list[str] = []
         self.mode = ""
         self.doubt = ""
+        self.notes: dict[str, str] = {}
+        self.misarranged = ""
 
     def fork(self, for_a_case: bool, compiles: bool, stands_by: bool) -> int:
         if for_a_case:
@@ -82,6 +85,7 @@ class Host:
                 f"the problem cannot be set up: {describe(error, error.__traceback__)}"
             ) from error
         self.mode = "train" if self.original.training else "eval"
+        self.notes = self.original.notes
         return self.original
 
     def ask_problem(self, function: Callable[..., object], *arguments: object) -> object:
@@ -101,8 +105,22 @@ class Host:
     def candidate(self) -> Forward:
         if self.candidate_name == FUSED and self.candidates[FUSED] is None:
             return self.with_first_call(self.fused_reference(), FUSED)
-        forward, self.doubt = self.load(self.candidates[self.candidate_name], "fusebench_candidate")
+        forward, self.doubt = self.load(
+            self.candidates[self.candidate_name], "fusebench_candidate", self.strict_reader()
+        )
         return forward
+
+    def strict_reader(self) -> Reader:
+        """Looks at the first result alone, so that no timed call pays for it."""
+        expected = self.original.arrangement
+
+        def read(result: object) -> list[Tensor | None]:
+            nonlocal expected
+            if expected is not None:
+                self.misarranged, expected = expected.objection_to(Arrangement.of(result)), None
+            return [None] if self.misarranged else outputs_of(result)
+
+        return read
 
     def fused_reference(self) -> Forward:
         if why := why_unsupported():
@@ -168,10 +186,11 @@ class Host:
             yield
         finally:
             self.compile_depth -= 1
-            if self.compile_depth == 0:
+            # An exit ends the worker, whose last stage the report names.
+            if self.compile_depth == 0 and sys.exc_info()[0] is not SystemExit:
                 self.resume()
 
-    def load(self, path: Path | None, module_name: str) -> tuple[Forward, str]:
+    def load(self, path: Path | None, module_name: str, read: Reader = outputs_of) -> tuple[Forward, str]:
         """A file's model or else the compiled reference, and any doubt that it has the same parameters."""
         original = self.original
         if path is None:
@@ -194,7 +213,7 @@ class Host:
         pairing = self.adopt(model) if isinstance(model, nn.Module) else Pairing([], "")
         # A function may read the reference's own module.
         shared = [Binding(index, slot) for index, slot in enumerate(original.slots)] if is_parcel else []
-        forward = as_function(model, original.arguments, shared + pairing.bindings)
+        forward = as_function(model, original.arguments, shared + pairing.bindings, read)
 
         def patched(tensors: Sequence[Tensor]) -> list[Tensor | None]:
             guard.enter_candidate()

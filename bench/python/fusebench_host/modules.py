@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 Forward = Callable[[Sequence[Tensor]], "list[Tensor | None]"]
+Reader = Callable[[object], "list[Tensor | None]"]
 
 
 @dataclass
@@ -106,7 +107,9 @@ def keep_assignment(slot: Slot, given: Tensor) -> None:
         given.copy_(left)
 
 
-def as_function(model: Callable[..., object], inputs: list[Any], bindings: list[Binding]) -> Forward:
+def as_function(
+    model: Callable[..., object], inputs: list[Any], bindings: list[Binding], read: Reader = outputs_of
+) -> Forward:
     """The function takes the tensors of `inputs`, then the reference's state. Scalars stay as they are."""
     count = len(tensors_in(inputs))
     buffers = [binding for binding in bindings if not binding.slot.trainable and binding.convert is None]
@@ -118,7 +121,7 @@ def as_function(model: Callable[..., object], inputs: list[Any], bindings: list[
             for holder, key in binding.slot.places:
                 holder[key] = value
         try:
-            outputs = outputs_of(model(*filled(inputs, iter(tensors))))
+            outputs = read(model(*filled(inputs, iter(tensors))))
             for binding in buffers:
                 keep_assignment(binding.slot, tensors[count + binding.index])
             return outputs

@@ -15,12 +15,25 @@ import torch
 from torch import Tensor, nn
 
 from . import native
-from .calls import Call
+from .arrangement import Arrangement
+from .calls import Call, modules_held_by
 from .declarations import Argument, apply_domains, comparisons_of, declared, objection_of
 from .errors import UserError
 from .files import ProblemFile, load_problem, required
 from .large_draws import LEAST_ELEMENTS, LargeDraws
-from .modules import Binding, Forward, Slot, as_function, filled, has_dropout, leaves, slots_of, tensors_in
+from .modules import (
+    Binding,
+    Forward,
+    Reader,
+    Slot,
+    as_function,
+    filled,
+    has_dropout,
+    leaves,
+    outputs_of,
+    slots_of,
+    tensors_in,
+)
 
 
 def seed_generators(seed: int) -> None:
@@ -49,8 +62,8 @@ def skeleton(inputs: object, with_sizes: bool) -> list[object]:
     ]
 
 
-def bound(model: Any, arguments: list[Any], slots: list[Slot]) -> Forward:
-    return as_function(model, arguments, [Binding(index, slot) for index, slot in enumerate(slots)])
+def bound(model: Any, arguments: list[Any], slots: list[Slot], read: Reader = outputs_of) -> Forward:
+    return as_function(model, arguments, [Binding(index, slot) for index, slot in enumerate(slots)], read)
 
 
 class Reference:
@@ -63,10 +76,11 @@ class Reference:
         self.elements = 0.0
         self.bytes = 0.0
         self.has_large_state = False
+        self.arrangement: Arrangement | None = None
         self.rehearse(device)
 
         self.model = self.construct(required(self.module, "Model"))
-        # No kernel can be asked to draw the mask that torch's dropout would.
+        self.notes = self.limits_of_the_verdict()
         self.training = self.model.training and not has_dropout(self.model)
         if not self.training:
             self.model.eval()
@@ -80,6 +94,17 @@ class Reference:
         with torch.device(device):
             trials = declared(self.module, "get_trials")
         self.trials = {str(name): self.tensors_of_trial(name, inputs) for name, inputs in trials.items()}
+
+    def limits_of_the_verdict(self) -> dict[str, str]:
+        notes = {}
+        if self.model.training and has_dropout(self.model):
+            notes["mode"] = "both sides run in eval mode, since no kernel could match the reference's dropout"
+        if isinstance(self.model, Call) and (held := modules_held_by(self.model.function)):
+            notes["parameters"] = (
+                f"the reference closes over {', '.join(held)}, whose parameters are not varied; "
+                "give a module as the reference to have them checked"
+            )
+        return notes
 
     def describe_inputs(self) -> list[Argument]:
         """Named as forward names them, and a container's tensors by their place in it."""
@@ -157,12 +182,16 @@ class Reference:
             model = self.construct(self.module.Model)
             inputs = [tensor.detach().to("meta") for tensor in tensors_in(arguments)]
             state = [slot.tensor.detach().to("meta") for slot in slots_of(model)]
-            self.count_work(bound(model, arguments, slots_of(model)), inputs + state)
+            self.count_work(bound(model, arguments, slots_of(model), self.note_arrangement), inputs + state)
 
         self.has_large_state = any(tensor.numel() >= LEAST_ELEMENTS for tensor in state)
         # Each is held by the reference, and by the checker or the candidate.
         for place, tensors in (("cpu", state), (device, inputs + state)):
             native.require_memory(place, 2.0 * bytes_of(tensors))
+
+    def note_arrangement(self, result: object) -> list[Tensor | None]:
+        self.arrangement = Arrangement.of(result)
+        return outputs_of(result)
 
     def count_work(self, forward: Forward, tensors: list[Tensor]) -> None:
         from torch.utils.flop_counter import FlopCounterMode  # slow to import
@@ -177,7 +206,7 @@ class Reference:
         """For a reference that needs them. One that fails here fails again where its reason is reported."""
         with suppress(Exception):
             self.count_work(
-                self.function(),
+                bound(self.model, self.arguments, self.slots, self.note_arrangement),
                 [argument.value.detach().to(self.device, copy=True) for argument in self.described],
             )
 
