@@ -13,6 +13,12 @@ constexpr uint64_t kMostDraws = 24;
 
 int64_t count_true(const at::Tensor& mask) { return mask.count_nonzero().item<int64_t>(); }
 
+Perturbation::Kind kind_of_draw(uint64_t draw, bool selects) {
+  if (selects) return draw < 2 ? Perturbation::noise : Perturbation::break_ties;
+  // Random noise nearly always raises a row's maximum, and so moves what is scaled by it one way only.
+  return draw == 2 ? Perturbation::warp : Perturbation::noise;
+}
+
 }  // namespace
 
 ExactComparator::ExactComparator(const Reference& reference, const Allowance& allowance, uint64_t seed)
@@ -27,9 +33,9 @@ at::Tensor ExactComparator::off_after_ties(const Slice& slice, const at::Tensor&
   const at::ScalarType exact_in =
       storage.at(std::max<size_t>(static_cast<size_t>(reference_.arithmetic()), 1));
   const auto calls = trace_calls(is_selection, [&] { slice.perturbed_oracle({}); });
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    const at::Tensor is_good =
-        equally_good(*call, oracle, candidate, allowance_.reach * allowance_.noise, exact_in);
+  const Nearness nearness{allowance_.reach * allowance_.noise, exact_in};
+  for (size_t count = calls.size(); count > 0; --count) {
+    const at::Tensor is_good = equally_good(std::span(calls).first(count), oracle, candidate, nearness);
     if (is_good.defined()) return is_good.logical_not();
   }
   return {};
@@ -53,15 +59,15 @@ at::Tensor ExactComparator::off_after_rounding(const Slice& slice, const at::Ten
   for (uint64_t draw = 0; draw < kMostDraws && (draw < 2 || count_true(off) > 0); ++draw) {
     const double amplitude = (draw < 2 ? 1 : allowance_.reach) * allowance_.noise;
     for (const double share : {amplitude, -amplitude}) {
-      const auto kind = selects && draw >= 2 ? Perturbation::break_ties : Perturbation::noise;
-      const at::Tensor moved = as_steps(slice.perturbed_oracle({kind, share, mix(seed_, draw)}));
+      const at::Tensor moved =
+          as_steps(slice.perturbed_oracle({kind_of_draw(draw, selects), share, mix(seed_, draw)}));
       if (moved.sizes() != oracle.sizes()) continue;
       if (draw < 2) usual_flips = std::max(usual_flips, count_true(moved.ne(oracle)));
       low = low.minimum(moved);
       high = high.maximum(moved);
     }
     off = differs.logical_and(selects ? low.eq(high) : candidate.lt(low).logical_or_(candidate.gt(high)));
-    if (draw >= 3 && count_true(off) * 4 > count_true(differs) + 16) break;  // more draws will not save it
+    if (draw >= 4 && count_true(off) * 4 > count_true(differs) + 16) break;  // more draws will not save it
   }
   // Each may be within reach of a step and yet far too many cross one, as when a kernel truncates.
   const int64_t allowed = 3 * count_true(expected.ne(oracle)) + usual_flips * 5 / 4 + 16;

@@ -82,6 +82,8 @@ at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,
       return noise_of(Pattern::sign).add_(1).mul_(value);
     case Perturbation::break_ties:
       return noise_of(Pattern::centred).mul_(value.abs().add_(0x1p-60)).add_(value);
+    case Perturbation::warp:
+      return value.abs().log2_().div_(16).tanh_().mul_(share).add_(1).mul_(value);
     case Perturbation::make_finite:
       return is_argument && reference_.source().domain(index).kind == Domain::real
                  ? value.nan_to_num(share, 0x1p40, -0x1p40)

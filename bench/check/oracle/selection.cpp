@@ -37,6 +37,38 @@ at::Tensor is_repeated(const at::Tensor& indices) {
   return again.scatter(-1, order, again);
 }
 
+// Undefined if no rounding has touched the keys.
+at::Tensor reach_of_rounding(const at::Tensor& keys, const at::Tensor& wanted, Nearness nearness) {
+  if (!keys.is_floating_point()) return {};
+  const at::Tensor finite = keys.nan_to_num(0, 0, 0);
+  if (finite.to(nearness.exact_in).to(keys.scalar_type()).equal(finite)) return {};
+  // Huge keys mask a position out, and say nothing of the others' rounding.
+  const at::Tensor typical = std::get<0>(finite.abs().median(-1, /*keepdim=*/true)).maximum(wanted.abs());
+  return typical.mul(nearness.tolerance).add(std::numeric_limits<float>::min());
+}
+
+at::Tensor are_equal(const at::Tensor& got, const at::Tensor& wanted) {
+  return got.eq(wanted).logical_or_(got.isnan().logical_and(wanted.isnan()));
+}
+
+// For each of that many lines, whether the call left out a key that equals one that it took. Undefined if
+// it chose in other lines, or took all.
+at::Tensor had_a_tie(const OpCall& call, int64_t lines, Nearness nearness) {
+  if (call.outputs.empty() || pooled_dims(call.schema.name()) > 0) return {};
+  const auto [keys, indices, dim] = choice_of(call);
+  if (indices.numel() == 0 || indices.size(-1) >= keys.size(-1) || keys.numel() != lines * keys.size(-1))
+    return {};
+  const at::Tensor taken = std::get<0>(keys.gather(-1, indices).sort(-1));
+  at::Tensor is_tied;
+  for (const at::Tensor& end : {taken.slice(-1, 0, 1), taken.slice(-1, -1)}) {
+    const at::Tensor is_equal = are_equal(keys, end);
+    if (const at::Tensor reach = reach_of_rounding(keys, end, nearness); reach.defined())
+      is_equal.logical_or_(keys.sub(end).abs().lt(reach));
+    is_tied = is_tied.defined() ? is_tied.logical_or(is_equal) : is_equal;
+  }
+  return is_tied.scatter(-1, indices, false).any(-1);
+}
+
 }  // namespace
 
 bool is_selection(const c10::FunctionSchema& op) {
@@ -54,8 +86,9 @@ bool is_stable(const OpCall& call) {
   return stable.isBool() && stable.toBool();
 }
 
-at::Tensor equally_good(const OpCall& call, const at::Tensor& oracle, const at::Tensor& candidate,
-                        double tolerance, at::ScalarType exact_in) {
+at::Tensor equally_good(std::span<const OpCall> calls, const at::Tensor& oracle, const at::Tensor& candidate,
+                        Nearness nearness) {
+  const OpCall& call = calls.back();
   if (call.outputs.empty() || oracle.numel() == 0) return {};
   auto [keys, indices, dim] = choice_of(call);
   const int64_t lines = indices.numel() / std::max<int64_t>(indices.size(-1), 1);
@@ -71,14 +104,13 @@ at::Tensor equally_good(const OpCall& call, const at::Tensor& oracle, const at::
   const at::Tensor in_range = chosen.clamp(0, keys.size(-1) - 1);
   const at::Tensor wanted = keys.gather(-1, indices);
   const at::Tensor got = keys.gather(-1, in_range);
-  at::Tensor is_good = got.eq(wanted).logical_or_(got.isnan().logical_and_(wanted.isnan()));
-  if (is_stable(call)) is_good = chosen.eq(indices);
-  const at::Tensor finite = keys.is_floating_point() ? keys.nan_to_num(0, 0, 0) : keys;
-  if (keys.is_floating_point() && !finite.to(exact_in).to(keys.scalar_type()).equal(finite)) {
-    // Huge keys mask a position out, and say nothing of the others' rounding.
-    const at::Tensor typical = std::get<0>(finite.abs().median(-1, /*keepdim=*/true)).maximum(wanted.abs());
-    is_good.logical_or_(
-        got.sub(wanted).abs().le(typical.mul(tolerance).add(std::numeric_limits<float>::min())));
+  const at::Tensor is_good = is_stable(call) ? chosen.eq(indices) : are_equal(got, wanted);
+  if (const at::Tensor reach = reach_of_rounding(keys, wanted, nearness); reach.defined())
+    is_good.logical_or_(got.sub(wanted).abs().le(reach));
+  // As where a router first chooses groups of experts: the keys would then have been others.
+  for (const OpCall& earlier : calls.first(calls.size() - 1)) {
+    if (const at::Tensor is_tied = had_a_tie(earlier, lines, nearness); is_tied.defined())
+      is_good.logical_or_(is_tied.reshape(is_good.select(-1, 0).sizes()).unsqueeze(-1));
   }
   is_good.logical_and_(chosen.eq(in_range));
   const std::string& name = call.schema.name();
