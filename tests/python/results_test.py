@@ -50,7 +50,7 @@ class Timed(FilesTest):
 
     def test_feedback_has_the_smallest_failing_input(self):
         self.assertRegex(self.wrong.feedback(), r"x \[1, 64\].*at \[0, \d+\] expected 0, got -")
-        self.assertIn("Likely cause: it assumes non-negative inputs", self.wrong.feedback())
+        self.assertIn("Likely cause: it ignores a sign", self.wrong.feedback())
 
     def test_the_tools_read_a_saved_report(self):
         self.results.save(self.folder / "all.json")

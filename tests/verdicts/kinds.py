@@ -275,4 +275,138 @@ CASES = [
             )
         },
     ),
+    Case(
+        name="next_token_loss",
+        arguments="logits, tokens",
+        inputs="torch.randn(8, 128, 256).bfloat16(), torch.randint(256, (8, 128))",
+        reference="return F.cross_entropy(logits[:, :-1].flatten(0, 1), tokens[:, 1:].flatten())",
+        prelude="""
+            def loss(logits, labels):
+                return F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten()).bfloat16()""",
+        candidates={
+            "not_shifted": Candidate(WRONG, "return loss(logits[:, :-1], tokens[:, :-1])"),
+            "half_the_batch": Candidate(WRONG, "return loss(logits[:4, :-1], tokens[:4, 1:])"),
+            "in_float32": Candidate(ROBUST, "return loss(logits[:, :-1], tokens[:, 1:])"),
+        },
+    ),
+    Case(
+        name="distillation_loss",
+        arguments="student, teacher",
+        inputs="torch.randn(32, 200), torch.randn(32, 200)",
+        reference='return F.kl_div(student.log_softmax(1), teacher.softmax(1), reduction="batchmean")',
+        prelude="""
+            def divergence(p, q):
+                return (p.softmax(1) * (p.log_softmax(1) - q.log_softmax(1))).sum(1).mean()""",
+        candidates={
+            "reversed": Candidate(WRONG, "return divergence(student, teacher)"),
+            "from_logarithms": Candidate(ROBUST, "return divergence(teacher, student)"),
+        },
+    ),
+    Case(
+        name="online_softmax",
+        arguments="x",
+        inputs="torch.randn(16, 300)",
+        reference="return x.softmax(1)",
+        prelude="""
+            def softmax(x, least):
+                top, total = torch.full_like(x[:, :1], least), 0
+                for block in x.split(64, 1):
+                    new_top = top.maximum(block.amax(1, keepdim=True))
+                    total = total * (top - new_top).exp() + (block - new_top).exp().sum(1, keepdim=True)
+                    top = new_top
+                return (x - top).exp() / total""",
+        candidates={
+            "subtracts_infinities": Candidate(CORRECT, "return softmax(x, -math.inf)"),
+            "starts_finite": Candidate(ROBUST, "return softmax(x, torch.finfo().min)"),
+        },
+    ),
+    Case(
+        name="padded_slots",
+        arguments="keys, cache, slots",
+        inputs="torch.randn(16, 8), torch.zeros(90, 8), F.pad(torch.randperm(89)[:14] + 1, (0, 2), value=-1)",
+        reference="cache[slots[slots >= 0]] = keys[slots >= 0]",
+        candidates={"skips_slot_0": Candidate(CORRECT, "cache[slots[slots > 0]] = keys[slots > 0]")},
+    ),
+    Case(
+        name="segment_maxima",
+        arguments="x, segments",
+        inputs="torch.randn(512), torch.randint(16, (512,))",
+        reference='return x.new_zeros(16).scatter_reduce(0, segments, x, "amax", include_self=False)',
+        prelude="""
+            def maxima(x, segments):
+                return x.new_full((16,), -math.inf).scatter_reduce(0, segments, x, "amax")""",
+        candidates={
+            "empty_is_infinite": Candidate(CORRECT, "return maxima(x, segments)"),
+            "empty_is_zero": Candidate(
+                ROBUST, "return maxima(x, segments).where(segments.bincount(minlength=16) > 0, 0)"
+            ),
+        },
+    ),
+    Case(
+        name="idle_expert",
+        arguments="x, experts",
+        inputs="torch.randn(256, 2), torch.rand(256, 8).topk(2).indices",
+        reference="return x.new_zeros(8).index_add(0, experts.flatten(), x.flatten())",
+        prelude="""
+            def sums(x, experts, used):
+                is_sent = experts == used[:, None, None]
+                return F.pad(x.where(is_sent, 0).sum((1, 2)), (0, 8 - len(used)))""",
+        candidates={
+            "packs_the_busy_ones": Candidate(CORRECT, "return sums(x, experts, experts.unique())"),
+            "takes_all": Candidate(ROBUST, "return sums(x, experts, torch.arange(8, device=x.device))"),
+        },
+    ),
+    Case(
+        name="padded_bags",
+        arguments="table, ids, starts",
+        inputs="torch.randn(50, 8), torch.randint(50, (200,)), torch.arange(0, 200, 13)",
+        reference='return F.embedding_bag(ids, table, starts, mode="sum", padding_idx=0)',
+        prelude="""
+            def bags(ids, starts):
+                return ids.tensor_split(starts[1:].cpu())""",
+        candidates={
+            "by_bags": Candidate(
+                ROBUST, "return torch.stack([table[bag[bag != 0]].sum(0) for bag in bags(ids, starts)])"
+            )
+        },
+    ),
+    Case(
+        name="grouped_router",
+        arguments="x",
+        inputs="torch.randn(128, 32)",
+        reference="""
+            scores = x.sigmoid().unflatten(1, (4, 8))
+            groups = scores.topk(2).values.sum(-1).topk(2).indices
+            is_left_out = F.one_hot(groups, 4).sum(1).eq(0)[..., None]
+            return scores.masked_fill(is_left_out, -math.inf).flatten(1).topk(4).indices""",
+        prelude="""
+            def top(keys, count):
+                return keys.argsort(dim=-1, descending=True, stable=True)[:, :count].contiguous()
+
+            def route(x, summed):
+                scores = x.sigmoid().unflatten(1, (4, 8))
+                is_left_out = F.one_hot(top(scores.topk(summed).values.sum(-1), 2), 4).sum(1).eq(0)[..., None]
+                return top(scores.masked_fill(is_left_out, -math.inf).flatten(1), 4)""",
+        candidates={
+            "first_of_a_tie": Candidate(ROBUST, "return route(x, 2)"),
+            "groups_by_their_best": Candidate(WRONG, "return route(x, 1)"),
+        },
+    ),
+    # Many quotients of bfloat16 values lie halfway between two codes.
+    Case(
+        name="quantised_rows",
+        arguments="x",
+        inputs="torch.randn(256, 1024).bfloat16()",
+        reference="""
+            scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-4) / 448
+            return (x.float() / scale).to(torch.float8_e4m3fn)""",
+        prelude="""
+            def quantised(x, top):
+                factor = top / x.float().abs().amax(-1, keepdim=True).clamp(min=1e-4)
+                return (x.float() * factor).to(torch.float8_e4m3fn)""",
+        candidates={
+            "by_the_reciprocal": Candidate(ROBUST, "return quantised(x, 448)"),
+            "smaller_range": Candidate(WRONG, "return quantised(x, 416)"),
+        },
+    ),
 ]

@@ -37,17 +37,31 @@ void check_mask(TrialRunner& runner, size_t input) {
   }
 }
 
+bool has_distinct_lines(const at::Tensor& indices) {
+  return std::get<0>(indices.sort()).diff().ne(0).all().item<bool>();
+}
+
 // Indices that are all different, in the whole or in each row, stay so.
 void plant_index(const at::Tensor& indices, int64_t value) {
-  const auto is_distinct = [](const at::Tensor& part) {
-    return std::get<0>(part.flatten().sort()).diff().ne(0).all().item<bool>();
-  };
+  const auto is_distinct = [](const at::Tensor& part) { return has_distinct_lines(part.flatten()); };
   const auto holds_it = [&](const at::Tensor& part) { return part.eq(value).any().item<bool>(); };
   const bool all_are_distinct = is_distinct(indices);
   for (const int64_t place : {int64_t{0}, indices.numel() - 1}) {
     const at::Tensor peers = all_are_distinct ? indices : line_at(indices, place);
     if (!is_distinct(peers) || !holds_it(peers)) element_at(indices, place).fill_(value);
   }
+}
+
+// Leaves a segment or an expert with nothing. Sorted indices stay so, and so do lines of different ones.
+void remove_index(const at::Tensor& indices, int64_t value) {
+  if (indices.dim() < 2 || indices.size(-1) < 2 || !has_distinct_lines(indices)) {
+    const at::Tensor next = indices.where(indices.gt(value), indices.max()).min();
+    indices.masked_fill_(indices.eq(value), next);
+    return;
+  }
+  const at::Tensor holds_it = indices.eq(value).any(-1, /*keepdim=*/true);
+  const auto other_line = holds_it.flatten().to(at::kByte).argmin().item<int64_t>();
+  indices.copy_(line_at(indices, other_line * indices.size(-1)).where(holds_it, indices));
 }
 
 // The last index of a dimension, if the own values come so near it that they were drawn up to it.
@@ -82,10 +96,20 @@ void check_indices(TrialRunner& runner, size_t input) {
     return run_edge(runner, input, "an empty segment",
                     [](const at::Tensor& offsets) { offsets[1].fill_(0); });
   }
+  // With so many draws of each value, chance leaves none out.
+  const auto [low, high] = domain.seen;
+  if (domain.is_redrawn && low < high && static_cast<double>(count) >= 2 * (high - low + 1)) {
+    const auto middle = static_cast<int64_t>(std::floor((low + high) / 2));
+    run_edge(runner, input, fmt::format("no {}", middle),
+             [&](const at::Tensor& indices) { remove_index(indices, middle); });
+  }
   // A few values may be in order by chance, but not those of positions, which start from 0.
   if (domain.is_sorted && (count > 8 || domain.seen.low == 0)) return;
   const double lowest = domain.range.low > -HUGE_VAL ? domain.range.low : std::min(domain.seen.low, 0.0);
-  for (const int64_t value : {static_cast<int64_t>(lowest), highest_index(problem, input, domain)}) {
+  std::vector values{static_cast<int64_t>(lowest), highest_index(problem, input, domain)};
+  // Beside a -1 for padding, 0 is still the first that counts.
+  if (lowest < 0 && high > 0) values.push_back(0);
+  for (const int64_t value : values) {
     run_edge(runner, input, std::to_string(value),
              [&](const at::Tensor& indices) { plant_index(indices, value); });
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/check/checks/losses.h"
 #include "bench/check/checks/weak_inputs.h"
 
 namespace fusebench::check {
@@ -94,6 +95,7 @@ void check_signed(TrialRunner& runner) {
   // A maximum that starts from zero is right as long as a greater value comes along.
   runner.run(runner.make_timed_size_trial("signed", "on negative inputs down to -4",
                                           Pattern{.scale = -2, .offset = -2}));
+  run_trial_for_a_loss(runner);
 }
 
 void check_scaled(TrialRunner& runner) {

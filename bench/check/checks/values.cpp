@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/check/checks/losses.h"
+
 namespace fusebench::check {
 namespace {
 
@@ -55,6 +57,18 @@ void check_nan_in_mid_row(TrialRunner& runner, size_t input) {
   trial.recipe.plant = [&domain = runner.source().domain(input), input](const Tensors& arguments) {
     const at::Tensor line = line_at(arguments[input], arguments[input].numel() - 1);
     plant(line[line.size(0) / 2], domain, NAN);
+  };
+  runner.run(trial);
+}
+
+// As left padding does. A blocked softmax then starts with a maximum of -inf, and must not subtract it.
+void check_masked_start_of_row(TrialRunner& runner, size_t input) {
+  const std::string& name = runner.reference().problem().arguments[input].name;
+  Trial trial = runner.make_timed_size_trial("nonfinite", "with -inf in all but the end of a row of " + name,
+                                             kSignedInputs);
+  trial.has_non_finite = true;
+  trial.recipe.plant = [&domain = runner.source().domain(input), input](const Tensors& arguments) {
+    plant(line_at(arguments[input], 0).slice(0, 0, -1), domain, -HUGE_VAL);
   };
   runner.run(trial);
 }
@@ -199,7 +213,14 @@ void check_nonfinite(TrialRunner& runner) {
   };
   runner.run_at_both_sizes(trial);
   if (runner.reference().is_pointwise()) return;
-  for (size_t n = 0; n < std::min(inputs.size(), kMostInputs); ++n) check_nan_in_mid_row(runner, inputs[n]);
+  // A loss may well be written with 0 times -inf, where the reference's is not.
+  const bool may_be_masked =
+      runner.reference().miniature().takes_logits() && !returns_a_loss(runner.reference());
+  for (size_t n = 0; n < std::min(inputs.size(), kMostInputs); ++n) {
+    check_nan_in_mid_row(runner, inputs[n]);
+    if (may_be_masked && !runner.source().domain(inputs[n]).is_bounded())
+      check_masked_start_of_row(runner, inputs[n]);
+  }
 }
 
 // Few and small multiples of 1/2 make every sum exact in any order and precision, and often land on a kink.

@@ -23,12 +23,18 @@ constexpr int64_t kMostHostElements = 1 << 26;  // of inputs, for a case on a GP
 constexpr std::array<Range, 6> kCommonRanges{
     {{}, {0, HUGE_VAL}, {-HUGE_VAL, 0}, {-1, 1}, {0, 1}, {1, HUGE_VAL}}};
 
-bool is_given_value(const OpCall& call, int64_t value) {
-  return std::ranges::any_of(call.inputs, [&](const c10::IValue& input) {
-    if (!input.isTensor() || !input.toTensor().defined() || input.toTensor().is_floating_point())
-      return false;
-    return input.toTensor().eq(value).any().item<bool>();
-  });
+// Among the labels or ids of the calls that give it its meaning.
+int64_t count_sentinels(const std::vector<OpCall>& calls, const Sentinel& sentinel) {
+  int64_t count = 0;
+  for (const OpCall& call : calls) {
+    const c10::IValue named = call.argument(sentinel.name);
+    if (!named.isInt() || named.toInt() != sentinel.value) continue;
+    for (const char* name : {"target", "indices"}) {
+      if (const c10::IValue labels = call.argument(name); labels.isTensor())
+        count += labels.toTensor().eq(sentinel.value).count_nonzero().item<int64_t>();
+    }
+  }
+  return count;
 }
 
 int64_t count_nan(const Tensors& tensors) {
@@ -135,6 +141,7 @@ void Miniature::learn_from(const OpCall& call) {
   attends_ = attends_ || call.schema.name() == "aten::scaled_dot_product_attention";
   has_softmax_ = has_softmax_ || call.schema.name() == "aten::_softmax";
   has_product_after_softmax_ = has_product_after_softmax_ || (has_softmax_ && is_product(call.schema));
+  sums_exponentials_ = sums_exponentials_ || sums_exponentials(call.schema);
   uses_cudnn_ = uses_cudnn_ || is_cudnn_op(call.schema);
   selects_ = selects_ || is_selection(call.schema);
   leaves_ties_open_ = leaves_ties_open_ || (is_selection(call.schema) && !is_stable(call));
@@ -218,10 +225,11 @@ void Miniature::narrow_parameters(ArgumentSource& source) {
   for (const size_t i : source.varied_parameters()) source.domain(i).kind = Domain::fixed;
 }
 
-// An input carries a sentinel if, filled with it, it brings that value to the op that knows it.
+// An input carries a sentinel if, filled with it, it brings more of that value to the op that knows it.
 void Miniature::find_sentinels(const ArgumentSource& source) {
   const std::vector<Sentinel> named = std::exchange(sentinels_, {});
-  if (device_.is_cuda()) return;
+  if (device_.is_cuda() || named.empty()) return;
+  const auto own_calls = trace_calls(takes_a_sentinel, [&] { refusal(own_); });
   for (const Sentinel& sentinel : named) {
     for (size_t i = 0; i < own_.size(); ++i) {
       // The labels of two classes look like a mask.
@@ -232,8 +240,7 @@ void Miniature::find_sentinels(const ArgumentSource& source) {
       arguments[i] = copy_of(own_[i]).fill_(sentinel.value);
       bool is_taken = true;
       const auto calls = trace_calls(takes_a_sentinel, [&] { is_taken = !refusal(arguments); });
-      if (is_taken && std::ranges::any_of(
-                          calls, [&](const OpCall& call) { return is_given_value(call, sentinel.value); }))
+      if (is_taken && count_sentinels(calls, sentinel) > count_sentinels(own_calls, sentinel))
         sentinels_.push_back({i, sentinel.value, sentinel.name});
     }
   }

@@ -39,6 +39,7 @@ class Miniature {
   bool has_kinks() const { return has_kinks_; }
   bool attends() const { return attends_; }
   bool weighs_by_softmax() const { return attends_ || has_product_after_softmax_; }
+  bool takes_logits() const { return sums_exponentials_ && product_dtypes_.empty(); }
   bool selects() const { return selects_; }
   bool defines_ties() const { return selects_ && !leaves_ties_open_; }
   const std::vector<at::ScalarType>& product_dtypes() const { return product_dtypes_; }
@@ -86,6 +87,7 @@ class Miniature {
   bool has_kinks_ = false;
   bool attends_ = false;
   bool has_softmax_ = false;
+  bool sums_exponentials_ = false;
   bool has_product_after_softmax_ = false;
   bool is_fussy_ = false;
 };

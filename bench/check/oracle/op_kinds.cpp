@@ -17,6 +17,10 @@ bool is_product(const c10::FunctionSchema& op) {
   return is_cudnn_op(op) || std::ranges::count(names, op.name()) > 0;
 }
 
+bool sums_exponentials(const c10::FunctionSchema& op) {
+  return op.name().ends_with("softmax") || op.name().ends_with("sumexp");
+}
+
 bool takes_a_sentinel(const c10::FunctionSchema& op) {
   return std::ranges::any_of(kSentinelNames,
                              [&](const char* name) { return op.argumentIndexWithName(name).has_value(); });

@@ -11,6 +11,7 @@ inline constexpr std::array kSentinelNames{"ignore_index", "padding_idx"};
 
 bool is_cudnn_op(const c10::FunctionSchema& op);
 bool is_product(const c10::FunctionSchema& op);
+bool sums_exponentials(const c10::FunctionSchema& op);
 bool takes_a_sentinel(const c10::FunctionSchema& op);
 
 // On CUDA, where device-side assertions guard probabilities and indices.

@@ -8,10 +8,12 @@ namespace fusebench::check {
 
 void locate(Finding& finding, std::vector<int64_t> index, const std::string& expected, const std::string& got,
             int64_t count, int64_t elements) {
-  finding.message += count > 0 ? fmt::format("; {} of {} elements are off", count, elements)
-                               : fmt::format("; the error is spread over its {} elements", elements);
-  finding.message +=
-      fmt::format("; at {} expected {}, got {}", c10::str(at::IntArrayRef(index)), expected, got);
+  if (elements > 1) {
+    finding.message += count > 0 ? fmt::format("; {} of {} elements are off", count, elements)
+                                 : fmt::format("; the error is spread over its {} elements", elements);
+  }
+  const std::string place = index.empty() ? "" : c10::str("at ", at::IntArrayRef(index), " ");
+  finding.message += fmt::format("; {}expected {}, got {}", place, expected, got);
   finding.index = std::move(index);
   finding.expected = expected;
   finding.got = got;

@@ -22,7 +22,7 @@ LIKELY_CAUSES = {
     "control": "a thread, a hook or a patch outlasts the call",
     "timed": "it keeps something from earlier calls, or has a race",
     "own": "the formula or the indexing is wrong, or the arithmetic is too coarse",
-    "signed": "it assumes non-negative inputs, or ignores an argument that starts as 0 or 1",
+    "signed": "it ignores a sign, a limit, some elements, or an argument that starts as 0 or 1",
     "scaled": "an epsilon is misplaced, an exponential overflows, or values are clipped",
     "trained": "a parameter is ignored, applied in the wrong order, or copied once",
     "updates": "it does not write an argument as the reference does",
