@@ -40,6 +40,16 @@ TEST(ADomain, FollowsFromTheValues) {
     EXPECT_EQ(infer_domains(with_input(value)).at(0).kind, kind) << name;
 }
 
+TEST(ADraw, DependsOnTheSeedAndTheIndexAlone) {
+  constexpr int64_t kCount = 40'001;
+  for (const Pattern::Kind kind : {Pattern::uniform, Pattern::centred, Pattern::sign, Pattern::wide}) {
+    const Pattern pattern{.kind = kind, .scale = 4, .offset = -2};
+    std::vector<float> expected(kCount);
+    for (int64_t i = 0; i < kCount; ++i) expected[i] = pattern.at(7, i);
+    EXPECT_TRUE(drawn({kCount}, at::kFloat, pattern, 7).equal(at::tensor(expected))) << kind;
+  }
+}
+
 TEST(ADomain, HoldsEveryPatternInItsRange) {
   for (uint64_t seed = 0; seed < 40; ++seed) {
     const at::Tensor ends = std::get<0>((normal_values({2}, seed) * 9).sort());

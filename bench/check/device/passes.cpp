@@ -26,19 +26,37 @@ Result merged(const std::vector<Result>& partial) {
   return total;
 }
 
+// Without FMA, so that every CPU draws the same values.
+#if defined(__x86_64__) && !defined(__clang__)
+#define FUSEBENCH_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define FUSEBENCH_ALSO_FOR_AVX2
+#endif
+
+// A copy of the pass stays in registers, which its stores cannot alias.
+template <class Pass>
+FUSEBENCH_ALSO_FOR_AVX2 typename Pass::Result run_chunk(const Pass pass, int64_t begin, int64_t end) {
+  typename Pass::Result result;
+  for (int64_t i = begin; i < end; ++i) pass(i, result);
+  return result;
+}
+
+// With its kind known and no range to mind, a draw has no branch, and is vectorised.
+template <Pattern::Kind kKind>
+struct PlainDrawPass : DrawPass {
+  void operator()(int64_t i, Result& /*result*/) const {
+    const Pattern known{.kind = kKind, .scale = pattern.scale, .offset = pattern.offset};
+    values[i] = known.unbounded(mix(seed, first + i));
+  }
+};
+
 template <class Pass>
 typename Pass::Result run_on_cpu(const Pass& pass, int64_t count) {
   constexpr int64_t kChunk = 1 << 15;
   std::vector<typename Pass::Result> partial((count + kChunk - 1) / kChunk);
   at::parallel_for(0, std::ssize(partial), 1, [&](int64_t first, int64_t last) {
-    for (int64_t chunk = first; chunk < last; ++chunk) {
-      // Local copies stay in registers, which the pass's stores cannot alias.
-      const Pass local = pass;
-      typename Pass::Result result;
-      const int64_t end = std::min(count, (chunk + 1) * kChunk);
-      for (int64_t i = chunk * kChunk; i < end; ++i) local(i, result);
-      partial[chunk] = result;
-    }
+    for (int64_t chunk = first; chunk < last; ++chunk)
+      partial[chunk] = run_chunk(pass, chunk * kChunk, std::min(count, (chunk + 1) * kChunk));
   });
   return merged(partial);
 }
@@ -74,6 +92,15 @@ typename Pass::Result run_pass(const Pass& pass, int64_t count, [[maybe_unused]]
 #if FUSEBENCH_HAS_CUDA_RUNTIME
   if (device.is_cuda()) return run_on_cuda(pass, count, device);
 #endif
+  if constexpr (std::is_same_v<Pass, DrawPass>) {
+    if (pass.pattern.low == -INFINITY && pass.pattern.high == INFINITY) {
+      if (pass.pattern.kind == Pattern::uniform)
+        return run_on_cpu(PlainDrawPass<Pattern::uniform>{pass}, count);
+      if (pass.pattern.kind == Pattern::centred)
+        return run_on_cpu(PlainDrawPass<Pattern::centred>{pass}, count);
+      if (pass.pattern.kind == Pattern::sign) return run_on_cpu(PlainDrawPass<Pattern::sign>{pass}, count);
+    }
+  }
   return run_on_cpu(pass, count);
 }
 
