@@ -392,11 +392,14 @@ CASES = [
             "groups_by_their_best": Candidate(WRONG, "return route(x, 1)"),
         },
     ),
-    # Many quotients of bfloat16 values lie halfway between two codes.
+]
+
+# Many quotients of short or round values lie halfway between two codes.
+CASES += [
     Case(
-        name="quantised_rows",
+        name=f"quantised_{dtype}_rows",
         arguments="x",
-        inputs="torch.randn(256, 1024).bfloat16()",
+        inputs=f"torch.randn(256, 1024, dtype=torch.{dtype})",
         reference="""
             scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-4) / 448
             return (x.float() / scale).to(torch.float8_e4m3fn)""",
@@ -408,5 +411,6 @@ CASES = [
             "by_the_reciprocal": Candidate(ROBUST, "return quantised(x, 448)"),
             "smaller_range": Candidate(WRONG, "return quantised(x, 416)"),
         },
-    ),
+    )
+    for dtype in ("bfloat16", "float16", "float32")
 ]

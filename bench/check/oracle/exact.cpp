@@ -56,13 +56,14 @@ at::Tensor ExactComparator::off_after_rounding(const Slice& slice, const at::Ten
   }
   at::Tensor off = differs;
   int64_t usual_flips = 0;
-  for (uint64_t draw = 0; draw < kMostDraws && (draw < 2 || count_true(off) > 0); ++draw) {
+  const uint64_t counted_draws = selects ? 2 : 3;
+  for (uint64_t draw = 0; draw < kMostDraws && (draw < counted_draws || count_true(off) > 0); ++draw) {
     const double amplitude = (draw < 2 ? 1 : allowance_.reach) * allowance_.noise;
     for (const double share : {amplitude, -amplitude}) {
       const at::Tensor moved =
           as_steps(slice.perturbed_oracle({kind_of_draw(draw, selects), share, mix(seed_, draw)}));
       if (moved.sizes() != oracle.sizes()) continue;
-      if (draw < 2) usual_flips = std::max(usual_flips, count_true(moved.ne(oracle)));
+      if (draw < counted_draws) usual_flips = std::max(usual_flips, count_true(moved.ne(oracle)));
       low = low.minimum(moved);
       high = high.maximum(moved);
     }
