@@ -1,4 +1,5 @@
 // What Reference finds out about a model by calling it: no model has to declare any of this.
+#include <ATen/ops/arange.h>
 #include <c10/util/accumulate.h>
 #include <fmt/format.h>
 
@@ -127,7 +128,33 @@ bool Reference::rows_are_independent() {
     for (const at::Tensor& output : whole) expected.push_back(output.narrow(0, rows.begin, rows.count));
     if (!agree(expected, exactly(rows), 1e-11)) return false;
   }
-  return true;
+  return repeated_rows_stay_apart(count_elements(whole) / static_cast<double>(count));
+}
+
+// Three random rows seldom meet: in one segment, at one expert's capacity, or as boxes that overlap. So half
+// of a larger batch is one row over and over, and the other half is pairs.
+bool Reference::repeated_rows_stay_apart(double outputs_in_a_row) {
+  const int64_t budget = slice_elements(subject_.device) / 4;
+  const int64_t rows =
+      std::clamp<int64_t>(budget / (row_elements() + static_cast<int64_t>(outputs_in_a_row)), 2, axis_->rows);
+  const at::Tensor index = at::arange(rows, at::device(subject_.device).dtype(at::kLong))
+                               .sub_(rows / 2)
+                               .clamp_min_(0)
+                               .div_(2, "floor");
+  const auto repeated = [&](const at::Tensor& tensor) {
+    return comparable(tensor).index_select(0, index.to(tensor.device())).view(tensor.scalar_type());
+  };
+  Tensors arguments =
+      widened(source_.make(problem_with((rows - 1 - rows / 2) / 2 + 1),
+                           {.seed = seed_, .as_given = true, .parameter_values = ParameterValues::usual}));
+  if (source_.has_integers()) screen(arguments);
+  Tensors expected = call(oracle_, arguments);
+  std::ranges::transform(expected, expected.begin(), repeated);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (axis_->batched[i]) arguments[i] = repeated(arguments[i]);
+  }
+  // Loose, since a larger batch may get another algorithm, and rows that meet differ grossly.
+  return agree(expected, call(oracle_, arguments), 1e-2);
 }
 
 void Reference::find_batch_axis() {

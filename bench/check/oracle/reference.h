@@ -81,6 +81,7 @@ class Reference {
   Tensors run_as(Use use, const Tensors& values);
   Tensors probe_arguments(int64_t rows) const;
   bool rows_are_independent();
+  bool repeated_rows_stay_apart(double outputs_in_a_row);
   void find_batch_axis();
   void probe_behaviour();
   void probe_oracle();
