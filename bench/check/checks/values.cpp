@@ -48,30 +48,23 @@ void plant(const at::Tensor& elements, const Domain& domain, double value) {
   }
 }
 
-// Alone, since an infinity beside it would make the result NaN whether or not it is swallowed.
-void check_nan_in_mid_row(TrialRunner& runner, size_t input) {
+void check_part_of_input(TrialRunner& runner, size_t input, const std::string& circumstance,
+                         at::Tensor (*part_of)(const at::Tensor&), double value) {
   const std::string& name = runner.reference().problem().arguments[input].name;
-  Trial trial = runner.make_timed_size_trial("nonfinite", "with one NaN in the middle of a row of " + name,
-                                             kSignedInputs);
+  Trial trial = runner.make_timed_size_trial("nonfinite", circumstance + " of " + name, kSignedInputs);
   trial.has_non_finite = true;
-  trial.recipe.plant = [&domain = runner.source().domain(input), input](const Tensors& arguments) {
-    const at::Tensor line = line_at(arguments[input], arguments[input].numel() - 1);
-    plant(line[line.size(0) / 2], domain, NAN);
+  trial.recipe.plant = [=, &domain = runner.source().domain(input)](const Tensors& arguments) {
+    plant(part_of(arguments[input]), domain, value);
   };
   runner.run(trial);
 }
 
-// As left padding does. A blocked softmax then starts with a maximum of -inf, and must not subtract it.
-void check_masked_start_of_row(TrialRunner& runner, size_t input) {
-  const std::string& name = runner.reference().problem().arguments[input].name;
-  Trial trial = runner.make_timed_size_trial("nonfinite", "with -inf in all but the end of a row of " + name,
-                                             kSignedInputs);
-  trial.has_non_finite = true;
-  trial.recipe.plant = [&domain = runner.source().domain(input), input](const Tensors& arguments) {
-    plant(line_at(arguments[input], 0).slice(0, 0, -1), domain, -HUGE_VAL);
-  };
-  runner.run(trial);
+at::Tensor middle_of_last_row(const at::Tensor& input) {
+  const at::Tensor line = line_at(input, input.numel() - 1);
+  return line[line.size(0) / 2];
 }
+
+at::Tensor first_row_but_its_end(const at::Tensor& input) { return line_at(input, 0).slice(0, 0, -1); }
 
 // Kernels take slow paths for such values, which in rows that no sample holds would only cost time.
 void keep_unjudged_rows_finite(TrialRunner& runner, const Tensors& arguments,
@@ -217,9 +210,12 @@ void check_nonfinite(TrialRunner& runner) {
   const bool may_be_masked =
       runner.reference().miniature().takes_logits() && !returns_a_loss(runner.reference());
   for (size_t n = 0; n < std::min(inputs.size(), kMostInputs); ++n) {
-    check_nan_in_mid_row(runner, inputs[n]);
+    // Alone, since an infinity beside it would make the result NaN whether or not it is swallowed.
+    check_part_of_input(runner, inputs[n], "with one NaN in the middle of a row", middle_of_last_row, NAN);
+    // As left padding does. A blocked softmax then starts with a maximum of -inf, and must not subtract it.
     if (may_be_masked && !runner.source().domain(inputs[n]).is_bounded())
-      check_masked_start_of_row(runner, inputs[n]);
+      check_part_of_input(runner, inputs[n], "with -inf in all but the end of a row", first_row_but_its_end,
+                          -HUGE_VAL);
   }
 }
 
