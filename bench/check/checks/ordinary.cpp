@@ -99,7 +99,11 @@ void check_signed(TrialRunner& runner) {
 }
 
 void check_scaled(TrialRunner& runner) {
-  for (const int exponent : {5, -5}) {
+  std::vector exponents{5, -5};
+  // At 2^5 a softmax saturates, and in 16 bits little is left of its gradient to judge.
+  if (runner.reference().subject().backward && runner.reference().miniature().weighs_by_softmax())
+    exponents.push_back(3);
+  for (const int exponent : exponents) {
     Trial trial = runner.make_timed_size_trial(
         "scaled", fmt::format("on the model's own inputs, of either sign, times 2^{}", exponent),
         std::nullopt);

@@ -20,10 +20,11 @@ double distance_between(const at::Tensor& a, const at::Tensor& b) {
   return a.to(at::kDouble).sub(b).norm().item<double>();
 }
 
-// How far a result moves when elements near a kink change sides.
-double change_by_flips(Reference& reference, const Tensors& values, size_t result) {
+// How far a gradient moves when elements near a kink change sides, or a saved output is rounded.
+double change_by_rounding(Reference& reference, const Tensors& values, size_t result) {
   Oracle oracle(reference, values);
   const double noise = 8 * allowance_for(reference, 0).noise;
+  const Allowance allowance = allowance_for(reference, result);
   double squares = 0;
   for (const Rows rows : oracle.slices()) {
     const at::Tensor exact = oracle.evaluate(rows)[result];
@@ -31,6 +32,9 @@ double change_by_flips(Reference& reference, const Tensors& values, size_t resul
       const Perturbation how{Perturbation::noise, draw % 2 == 0 ? noise : -noise, draw / 2};
       squares += std::pow(distance_between(oracle.evaluate(rows, how)[result], exact), 2);
     }
+    if (allowance.saved_output == 0) continue;
+    const at::Tensor centred = oracle.evaluate(rows, {Perturbation::centre_inputs, 1})[result];
+    squares += std::pow(budget_for_saved_output(allowance, exact, centred), 2);
   }
   return std::sqrt(squares);
 }
@@ -42,7 +46,7 @@ std::optional<Finding> gross_error(Reference& reference, const Tensors& values, 
   const double size = expected.to(at::kDouble).norm().item<double>();
   const double error = distance_between(got, expected);
   if (!std::isfinite(size) || error <= 0.3 * size) return std::nullopt;
-  if (error <= change_by_flips(reference, values, result)) return std::nullopt;
+  if (error <= change_by_rounding(reference, values, result)) return std::nullopt;
   return Finding{.message = fmt::format("{} is wrong: it is off by {:.2g} where its L2 norm is {:.2g}",
                                         reference.result_name(result), error, size)};
 }

@@ -72,7 +72,20 @@ Allowance allowance_for(const Reference& reference, size_t result) {
   }
   // A gradient jumps at each kink, but the upstream gradient is zero near those.
   allowance.reach = is_gradient ? 1 : allowance.element_factor;
+  if (is_gradient && allowance.weighs_by_softmax)
+    allowance.saved_output = allowance.relative * std::sqrt(reference.fan_in()) / 2;
   return allowance;
+}
+
+double budget_for_saved_output(const Allowance& allowance, const at::Tensor& oracle,
+                               const at::Tensor& centred) {
+  const auto size_of = [](const at::Tensor& gradient) {
+    return gradient.nan_to_num(0, 0, 0).norm().item<double>();
+  };
+  // The most by which uniform inputs make the gradient smaller. More is no mean's doing.
+  constexpr double kMostCancelled = 4;
+  const double size = size_of(oracle);
+  return allowance.saved_output * std::clamp(size_of(centred) - size, 0.0, kMostCancelled * size);
 }
 
 }  // namespace fusebench::check

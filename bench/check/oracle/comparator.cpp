@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "bench/check/device/passes.h"
+#include "bench/check/oracle/filters.h"
 #include "bench/check/oracle/resemblance.h"
 
 namespace fusebench::check {
@@ -108,6 +109,12 @@ bool Comparator::is_rounding_of_recomputation(const Slice& slice, const Tally& t
   const at::Tensor unsaturated = slice.perturbed_oracle({Perturbation::scale_inputs, 1 / magnification});
   return error <= kRecomputingFactor * allowance_.relative * magnification * magnification *
                       unsaturated.nan_to_num(0, 0, 0).norm().item<double>();
+}
+
+bool Comparator::is_rounding_of_saved_output(const Slice& slice, const Tally& tally) const {
+  if (allowance_.saved_output == 0) return false;
+  const at::Tensor centred = slice.perturbed_oracle({Perturbation::centre_inputs, 1, conditions_.seed});
+  return std::sqrt(tally.candidate_squares) <= budget_for_saved_output(allowance_, slice.oracle, centred);
 }
 
 // A NaN that no value in place of the non-finite inputs would change came from a product with a masked-out
@@ -229,6 +236,10 @@ void Comparator::judge(const Slice& given) {
     excuse_masked_nans(slice);
     tally = compare(slice, {}, HUGE_VAL);
   }
+  if (tally.excess == HUGE_VAL && allowance_.has_sums && !failure_) {
+    slice.candidate = with_ties_as_in_the_oracle(slice, allowance_.noise, conditions_.seed).contiguous();
+    tally = compare(slice, {}, HUGE_VAL);
+  }
   total_.merge(tally);
   elements_ += slice.oracle.numel();
   const auto is_settled = [&] {
@@ -245,7 +256,7 @@ void Comparator::judge(const Slice& given) {
     measure_noise(slice, 0, moves);
     tally = compare(slice, moves.tolerance, HUGE_VAL);
     if (is_settled()) return;
-    if (is_rounding_of_recomputation(slice, tally)) return;
+    if (is_rounding_of_recomputation(slice, tally) || is_rounding_of_saved_output(slice, tally)) return;
     if (means_nothing(tally)) return judge_ill_conditioned(slice, moves, tally);
   }
   if (!passes(tally)) record_failure(slice, moves.tolerance, tally);

@@ -61,6 +61,7 @@ class Comparator {
   bool passes(const Tally& tally) const;
   bool means_nothing(const Tally& tally) const;
   bool is_rounding_of_recomputation(const Slice& slice, const Tally& tally) const;
+  bool is_rounding_of_saved_output(const Slice& slice, const Tally& tally) const;
   void excuse_masked_nans(Slice& slice) const;
   void measure_noise(const Slice& slice, uint64_t round, Moves& moves);
   void judge_ill_conditioned(const Slice& slice, Moves& moves, const Tally& whole);

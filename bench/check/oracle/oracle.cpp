@@ -91,9 +91,10 @@ at::Tensor Oracle::perturbed(const at::Tensor& value, size_t index, Rows rows,
     case Perturbation::shrink:
       return value.mul(1 - share);
     case Perturbation::scale_inputs:
-      return is_argument && std::ranges::count(reference_.source().inputs_of(Domain::real), index) > 0
-                 ? value.mul(share)
-                 : value;
+    case Perturbation::centre_inputs:
+      if (std::ranges::count(reference_.source().inputs_of(Domain::real), index) == 0) return value;
+      return perturbation.kind == Perturbation::scale_inputs ? value.mul(share)
+                                                             : noise_of(Pattern::sign).mul_(value);
     case Perturbation::round:
     case Perturbation::cut: {
       if (!is_operand(reference_, index)) return value;

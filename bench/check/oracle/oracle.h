@@ -11,14 +11,15 @@ namespace fusebench::check {
 struct Perturbation {
   enum Kind {
     none,
-    noise,         // each element times 1 +- share, the signs drawn from `seed`
-    break_ties,    // the same with sizes that differ too, and on zeros as well
-    warp,          // each element times up to 1 + share, and the more the larger it is
-    make_finite,   // each NaN becomes `share`, and each infinity a large number
-    shrink,        // each element times 1 - share, as truncation does
-    scale_inputs,  // the real inputs times share
-    round,         // the operands of products rounded to `bits` significant bits
-    cut,           // or truncated to them
+    noise,          // each element times 1 +- share, the signs drawn from `seed`
+    break_ties,     // the same with sizes that differ too, and on zeros as well
+    warp,           // each element times up to 1 + share, and the more the larger it is
+    make_finite,    // each NaN becomes `share`, and each infinity a large number
+    shrink,         // each element times 1 - share, as truncation does
+    scale_inputs,   // the real inputs times share
+    centre_inputs,  // the real inputs with random signs, times share
+    round,          // the operands of products rounded to `bits` significant bits
+    cut,            // or truncated to them
   };
   Kind kind = none;
   double share = 0;
