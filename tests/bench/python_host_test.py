@@ -42,7 +42,9 @@ class Parameters(unittest.TestCase):
         self.original = Original()
 
     def pair(self, candidate):
-        return parameters.pair_up(modules.slots_of(self.original), modules.slots_of(candidate))
+        return parameters.pair_up(
+            modules.slots_of(self.original), modules.slots_of(candidate), lambda _: False
+        )
 
     def expect_same(self, candidate):
         pairing = self.pair(candidate)

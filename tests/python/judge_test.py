@@ -81,6 +81,20 @@ class Callables(unittest.TestCase):
         results = fusebench.judge(nn.LayerNorm(64), {"a": Scaled(True), "b": Scaled(False)}, inputs()[:1])
         self.assertEqual([result.grade for result in results.values()], ["robust", "wrong"])
 
+    def test_a_table_is_replaced_only_if_a_checkpoint_would_replace_it(self):
+        class Shifted(nn.Module):
+            def __init__(self, step, persistent):
+                super().__init__()
+                self.register_buffer("table", step * torch.arange(64.0), persistent)
+
+            def forward(self, x):
+                return x + self.table
+
+        for persistent, expected, words in ((True, "robust", "is given"), (False, "wrong", "with its own")):
+            result = fusebench.judge(Shifted(1, persistent), Shifted(2, persistent), inputs()[:1])
+            self.assertEqual(result.grade, expected)
+            self.assertRegex(result.feedback(), f"the candidate has another table, and .*{words}")
+
     def test_a_function_may_read_the_references_module(self):
         layer = nn.Linear(64, 8)
         self.assertEqual(grade(layer, lambda x: x @ layer.weight.T + layer.bias, inputs()[:1]), "robust")

@@ -392,6 +392,70 @@ CASES = [
             "groups_by_their_best": Candidate(WRONG, "return route(x, 1)"),
         },
     ),
+    Case(
+        name="top_k_filter",
+        arguments="x",
+        inputs="torch.randn(16, 1000).bfloat16()",
+        reference="return torch.full_like(x, -math.inf).scatter(1, *reversed(x.topk(50)))",
+        prelude="""
+            def keep(x, ranks):
+                chosen = x.argsort(dim=1, descending=True, stable=True)[:, ranks]
+                return torch.full_like(x, -math.inf).scatter(1, chosen, x.gather(1, chosen))""",
+        candidates={
+            "first_of_a_tie": Candidate(ROBUST, "return keep(x, [*range(50)])"),
+            "one_too_many": Candidate(WRONG, "return keep(x, [*range(51)])"),
+            "last_from_far_below": Candidate(WRONG, "return keep(x, [*range(49), 90])"),
+        },
+    ),
+    Case(
+        name="rotary_frequencies",
+        arguments="x",
+        inputs="torch.randn(4, 32, 16)",
+        init='self.register_buffer("turns", 1e4 ** -torch.linspace(0, 1, 16))',
+        reference="return x * (torch.arange(x.size(1), device=x.device)[:, None] * self.turns).cos()",
+        prelude="""
+            def rotate(x, turns):
+                return x * torch.outer(torch.arange(x.size(1), device=x.device), turns).cos()""",
+        candidates={
+            name: Candidate(grades, f"return rotate(x, {use})", f'self.register_buffer("turns", {table})')
+            for name, grades, table, use in (
+                ("another_base", WRONG, "5e5 ** -torch.linspace(0, 1, 16)", "self.turns"),
+                ("kept_doubled", ROBUST, "2 * 1e4 ** -torch.linspace(0, 1, 16)", "self.turns / 2"),
+                ("by_exp", ROBUST, "(-math.log(1e4) * torch.linspace(0, 1, 16)).exp()", "self.turns"),
+                ("waits_for_a_checkpoint", ROBUST, "torch.zeros(16)", "self.turns"),
+            )
+        },
+    ),
+    Case(
+        name="twin_norms",
+        arguments="q, k",
+        inputs="torch.randn(8, 32), torch.randn(8, 32)",
+        init="self.q_norm, self.k_norm = (nn.LayerNorm(32, bias=False) for _ in range(2))",
+        reference="return self.q_norm(q) + self.k_norm(k)",
+        candidates={
+            "keys_first": Candidate(
+                ROBUST,
+                "return F.layer_norm(q, (32,), self.q_gain) + F.layer_norm(k, (32,), self.k_gain)",
+                "self.k_gain, self.q_gain = (nn.Parameter(torch.ones(32)) for _ in range(2))",
+            )
+        },
+    ),
+    Case(
+        name="complex_product",
+        arguments="z",
+        inputs="torch.randn(16, 32, dtype=torch.cfloat)",
+        init="self.weight = nn.Parameter(torch.randn(32, dtype=torch.cfloat))",
+        reference="return z * self.weight",
+        prelude="""
+            def parts(z, w):
+                return z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real""",
+        flags=BACKWARD,
+        candidates={
+            "by_parts": Candidate(ROBUST, "return torch.complex(*parts(z, self.weight))"),
+            "conjugated": Candidate(WRONG, "return z * self.weight.conj()"),
+            "as_reals": Candidate(WRONG, "return torch.stack(parts(z, self.weight), -1)"),
+        },
+    ),
 ]
 
 # Many quotients of short or round values lie halfway between two codes.

@@ -109,6 +109,16 @@ class Problems(unittest.TestCase):
         )
         self.expect(result, "wrong", "timed calls, the updated cache is wrong")
 
+    def test_rows_that_seldom_meet_are_not_mixed_across_timed_calls(self):
+        for name, reference in {
+            "first of its kind": "return ~(ids[:, None] == ids).tril(-1).any(1)",
+            "within capacity": "return F.one_hot(ids, 64).cumsum(0).gather(1, ids[:, None]) <= 3",
+            "size of its segment": "return ids.bincount()[ids]",
+        }.items():
+            with self.subTest(name):
+                result = judge(reference, arguments="ids", inputs="torch.randint(64, (128,))", flags=TIMED)
+                self.expect(result, "robust")
+
     def test_integers_change_between_timed_calls(self):
         result = judge(
             "return x[ids]",
@@ -168,6 +178,27 @@ class Problems(unittest.TestCase):
                     flags=(*CHECK_ONLY, "--pass=backward", "--seed=3"),
                 )
                 self.assertIn(grade_of(result), ("correct", "robust"), remarks_of(result))
+
+    def test_attention_may_take_its_row_sums_from_the_rounded_output(self):
+        result = judge(
+            "return ((q.float() @ k.float().mT / 8).softmax(-1) @ v.float()).to(q.dtype)",
+            "return F.scaled_dot_product_attention(q, k, v)",
+            arguments="q, k, v",
+            inputs="*torch.rand(3, 1, 1, 192, 64).bfloat16()",
+            flags=(*CHECK_ONLY, "--pass=backward", "--checks=own,gradient"),
+        )
+        self.assertEqual((result["status"], result["findings"]), ("ok", []))
+
+    def test_a_forgotten_soft_cap_shows_in_bfloat16_too(self):
+        capped = "s = q @ k.mT / 8\ncapped = 50 * (s / 50).tanh()\n"
+        result = judge(
+            capped + "return capped.softmax(-1) @ v",
+            capped + "return (capped.detach() + (s - s.detach())).softmax(-1) @ v",
+            arguments="q, k, v",
+            inputs="*torch.randn(3, 2, 2, 48, 64).bfloat16()",
+            flags=(*CHECK_ONLY, "--pass=backward"),
+        )
+        self.expect(result, "wrong", "times 2^3, the gradient of q")
 
     def test_attention_whose_gradient_forgets_a_soft_cap_is_wrong(self):
         capped = "s = q @ k.mT / 8\ncapped = 3000 * (s / 3000).tanh()\n"

@@ -102,6 +102,7 @@ def feedback_for(result: Result) -> str:
         lines += explained(replace(failed[0], message=smallest[0].message) if is_same_fault else failed[0])
         if others := dict.fromkeys(other.check for other in failed if other.check != failed[0].check):
             lines.append(f"It also fails: {', '.join(others)}.")
+        lines += [str(note) for note in result.notes if note.check == "parameters" and not result.ok]
     if result.ok:
         lines += [str(note) for note in result.notes if note.check in CAVEATS]
         if result.library_share is not None:

@@ -105,9 +105,12 @@ class Host:
     def candidate(self) -> Forward:
         if self.candidate_name == FUSED and self.candidates[FUSED] is None:
             return self.with_first_call(self.fused_reference(), FUSED)
-        forward, self.doubt = self.load(
+        forward, pairing = self.load(
             self.candidates[self.candidate_name], "fusebench_candidate", self.strict_reader()
         )
+        self.doubt = pairing.doubt
+        if pairing.remark:
+            self.notes.setdefault("parameters", pairing.remark)
         return forward
 
     def strict_reader(self) -> Reader:
@@ -190,12 +193,12 @@ class Host:
             if self.compile_depth == 0 and sys.exc_info()[0] is not SystemExit:
                 self.resume()
 
-    def load(self, path: Path | None, module_name: str, read: Reader = outputs_of) -> tuple[Forward, str]:
-        """A file's model or else the compiled reference, and any doubt that it has the same parameters."""
+    def load(self, path: Path | None, module_name: str, read: Reader = outputs_of) -> tuple[Forward, Pairing]:
+        """A file's model or else the compiled reference, and how it got the reference's parameters."""
         original = self.original
         if path is None:
             compiled = original.function(compile_statically(original.model))
-            return self.with_first_call(self.one_signature.restrict(compiled), TORCH_COMPILE), ""
+            return self.with_first_call(self.one_signature.restrict(compiled), TORCH_COMPILE), Pairing([], "")
         is_parcel = path.suffix == SUFFIX
         if not is_parcel:
             watch_builds(path, self.compiling)
@@ -210,7 +213,7 @@ class Host:
                 model = original.construct(model_class)
         guard.require_same_kernels()
         guard.restore()
-        pairing = self.adopt(model) if isinstance(model, nn.Module) else Pairing([], "")
+        pairing = self.adopt(model, is_parcel) if isinstance(model, nn.Module) else Pairing([], "")
         # A function may read the reference's own module.
         shared = [Binding(index, slot) for index, slot in enumerate(original.slots)] if is_parcel else []
         forward = as_function(model, original.arguments, shared + pairing.bindings, read)
@@ -221,13 +224,15 @@ class Host:
 
         return (
             self.with_first_call(patched, path.stem) if may_compile_when_called(path) else patched
-        ), pairing.doubt
+        ), pairing
 
-    def adopt(self, model: nn.Module) -> Pairing:
+    def adopt(self, model: nn.Module, is_parcel: bool) -> Pairing:
         """Gives a candidate the reference's parameters, device, precision and mode."""
         slots = slots_of(model)
+        # Modules that were given as they are have no seed, and their buffers may have been trained.
+        is_formula = self.original.is_unsaved if is_parcel else self.original.is_seedless
         with torch.no_grad():
-            pairing = pair_up(self.original.slots, slots)
+            pairing = pair_up(self.original.slots, slots, is_formula)
         if len(pairing.bindings) < len(slots) or not self.in_process:
             model.to(device=self.device, dtype=HALF_DTYPES.get(self.precision))
         if not self.original.training:

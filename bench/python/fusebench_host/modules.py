@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .complexes import as_pairs, in_form_of
+
 Forward = Callable[[Sequence[Tensor]], "list[Tensor | None]"]
 Reader = Callable[[object], "list[Tensor | None]"]
 
@@ -64,13 +66,13 @@ def leaves(value: Any) -> list[object]:
 
 
 def tensors_in(value: object) -> list[Tensor]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, Tensor)]
+    return [as_pairs(leaf) for leaf in leaves(value) if isinstance(leaf, Tensor)]
 
 
 def filled(template: Any, tensors: Iterator[Tensor]) -> Any:
     """`template` with its tensors replaced, in the order of leaves()."""
     if isinstance(template, Tensor):
-        return next(tensors)
+        return in_form_of(template, next(tensors))
     if isinstance(template, dict):
         items = {key: filled(template[key], tensors) for key in sorted(template, key=str)}
         return {key: items[key] for key in template}
@@ -91,7 +93,7 @@ def outputs_of(result: object) -> list[Tensor | None]:
     None is no output at all, as from a function that only updates its arguments.
     """
     return [
-        leaf if isinstance(leaf, Tensor) and type(leaf) in (Tensor, nn.Parameter) else None
+        as_pairs(leaf) if isinstance(leaf, Tensor) and type(leaf) in (Tensor, nn.Parameter) else None
         for leaf in leaves(result)
         if leaf is not None
     ]
@@ -103,6 +105,7 @@ def keep_assignment(slot: Slot, given: Tensor) -> None:
     left = holder.get(key)
     if left is given or not isinstance(left, Tensor) or torch.is_grad_enabled():
         return
+    left = as_pairs(left)
     if left.shape == given.shape and left.dtype == given.dtype:
         given.copy_(left)
 
@@ -116,7 +119,7 @@ def as_function(
 
     def forward(tensors: Sequence[Tensor]) -> list[Tensor | None]:
         for binding in bindings:
-            given = tensors[count + binding.index]
+            given = in_form_of(binding.slot.tensor, tensors[count + binding.index])
             value = given if binding.convert is None else binding.convert(given)
             for holder, key in binding.slot.places:
                 holder[key] = value

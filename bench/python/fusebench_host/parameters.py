@@ -6,21 +6,26 @@ the reference's tensors is paired with one of the candidate's, whose place it ta
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from .complexes import as_pairs
 from .modules import Binding, Slot
 
 Rule = Callable[[Slot, Slot], bool]
+
+MOST_REMARKS = 3
 
 
 @dataclass
 class Pairing:
     bindings: list[Binding]
     doubt: str  # why the two models may not have the same parameters, if they may not
+    remark: str = ""  # on tables that differ
 
 
 def holds(ours: Tensor, theirs: Tensor) -> bool:
@@ -30,8 +35,10 @@ def holds(ours: Tensor, theirs: Tensor) -> bool:
 
 
 def fits(ours: Slot, theirs: Slot) -> bool:
-    same_kind = ours.tensor.is_floating_point() == theirs.tensor.is_floating_point()
-    return same_kind and ours.tensor.squeeze().shape == theirs.tensor.squeeze().shape
+    first, second = (
+        (t.is_floating_point(), t.is_complex(), t.squeeze().shape) for t in (ours.tensor, theirs.tensor)
+    )
+    return first == second
 
 
 def same_values(ours: Slot, theirs: Slot) -> bool:
@@ -42,15 +49,41 @@ def transposed(ours: Slot, theirs: Slot) -> bool:
     return ours.tensor.dim() == 2 and not same_values(ours, theirs) and holds(ours.tensor.t(), theirs.tensor)
 
 
+def words_of(slot: Slot) -> list[str]:
+    return re.split("[._]", slot.name)
+
+
 def same_name(ours: Slot, theirs: Slot) -> bool:
-    return ours.name == theirs.name and fits(ours, theirs)
+    """As conv.bias and conv_bias have."""
+    return words_of(ours) == words_of(theirs) and fits(ours, theirs)
 
 
 def same_ending(ours: Slot, theirs: Slot) -> bool:
-    """As conv.bias and conv_bias have."""
-    return ours.name.replace(".", "_").split("_")[-1] == theirs.name.replace(".", "_").split("_")[
-        -1
-    ] and fits(ours, theirs)
+    return words_of(ours)[-1] == words_of(theirs)[-1] and fits(ours, theirs)
+
+
+def nearest_by_name(ours: Slot, matches: list[Slot]) -> Slot:
+    """Or else the first. Numbers do not count, since some start from 0 and some from 1."""
+    words = {word for word in words_of(ours) if not word.isdigit()}
+    return max(
+        matches, key=lambda theirs: (ours.name == theirs.name, len(words.intersection(words_of(theirs))))
+    )
+
+
+def is_blank(slot: Slot) -> bool:
+    return bool(slot.tensor.eq(0).all() or slot.tensor.eq(1).all())
+
+
+def is_another_table(ours: Slot, theirs: Slot) -> bool:
+    """Whether two buffers that fit were each filled with something, and differ by more than rounding."""
+    if ours.trainable or not fits(ours, theirs) or same_values(ours, theirs) or transposed(ours, theirs):
+        return False
+    if is_blank(ours) or is_blank(theirs):
+        return False
+    if not as_pairs(ours.tensor).is_floating_point():
+        return True
+    expected, got = (as_pairs(slot.tensor.to(theirs.tensor)).squeeze().double() for slot in (ours, theirs))
+    return not got.allclose(expected, rtol=0, atol=1e-3 * expected.nan_to_num(0, 0, 0).abs().max().item())
 
 
 def both_trainable(ours: Slot, theirs: Slot) -> bool:
@@ -81,22 +114,31 @@ def conversion(ours: Slot, theirs: Slot) -> Callable[[Tensor], Tensor] | None:
     )
 
 
-def pair_up(reference: list[Slot], candidate: list[Slot]) -> Pairing:
+def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[Slot], bool]) -> Pairing:
+    """A table that `is_formula` is a part of what the candidate computes, which must not be mended for it."""
     keeps_names = all(any(same_name(ours, theirs) for theirs in candidate) for ours in reference)
     ours_left, theirs_left = dict(enumerate(reference)), list(candidate)
     bindings: list[Binding] = []
+    remarks: list[str] = []
     redrawn = guessed = False
     for rule in [same_name] if keeps_names else RULES:
         for index, ours in list(ours_left.items()):
             matches = [theirs for theirs in theirs_left if rule(ours, theirs)]
             if not matches:
                 continue
-            bindings.append(Binding(index, matches[0], conversion(ours, matches[0])))
-            differs = not same_values(ours, matches[0]) and not transposed(ours, matches[0])
+            match = nearest_by_name(ours, matches)
+            theirs_left = [theirs for theirs in theirs_left if theirs is not match]
+            del ours_left[index]
+            if is_another_table(ours, match):
+                is_kept = is_formula(ours)
+                verb = "is judged with its own" if is_kept else "is given the reference's"
+                remarks.append(f"the candidate has another {ours.name}, and {verb}")
+                if is_kept:
+                    continue
+            bindings.append(Binding(index, match, conversion(ours, match)))
+            differs = not same_values(ours, match) and not transposed(ours, match)
             redrawn |= differs
             guessed |= differs and len(matches) > 1
-            theirs_left = [theirs for theirs in theirs_left if theirs is not matches[0]]
-            del ours_left[index]
 
     lost = ", ".join(slot.name for slot in ours_left.values() if slot.trainable)
     extra = ", ".join(slot.name for slot in theirs_left if slot.tensor.is_floating_point())
@@ -109,5 +151,6 @@ def pair_up(reference: list[Slot], candidate: list[Slot]) -> Pairing:
     elif guessed:
         why = "several parameters have one shape and unfamiliar names, so they were paired in order"
     else:
-        return Pairing(bindings, "")
-    return Pairing(bindings, f"the two models may not have the same parameters: {why}")
+        why = ""
+    doubt = why and f"the two models may not have the same parameters: {why}"
+    return Pairing(bindings, doubt, "; ".join(remarks[:MOST_REMARKS]))

@@ -8,6 +8,7 @@ import random
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from functools import cached_property
 from typing import Any
 from unittest import mock
 
@@ -17,6 +18,7 @@ from torch import Tensor, nn
 from . import native
 from .arrangement import Arrangement
 from .calls import Call, modules_held_by
+from .complexes import as_pairs
 from .declarations import Argument, apply_domains, comparisons_of, declared, objection_of
 from .errors import UserError
 from .files import ProblemFile, load_problem, required
@@ -34,6 +36,7 @@ from .modules import (
     slots_of,
     tensors_in,
 )
+from .parameters import holds
 
 
 def seed_generators(seed: int) -> None:
@@ -116,20 +119,34 @@ class Reference:
         for position, argument in enumerate(self.arguments):
             name = names[position] if position < len(names) else f"input {position}"
             for place, tensor in enumerate(tensors_in(argument)):
-                described.append(Argument(name if tensor is argument else f"{name}[{place}]", tensor, True))
+                label = name if isinstance(argument, Tensor) else f"{name}[{place}]"
+                described.append(Argument(label, tensor, True))
         return described
 
     def describe_state(self) -> list[Argument]:
         """A buffer that every seed makes alike, and that is not constant, is a fixed table."""
-        described = [Argument(slot.name, slot.tensor, False) for slot in self.slots]
-        buffers = [argument for argument in described if may_be_a_table(argument.value)]
-        if buffers:
-            other = {
-                slot.name: slot.tensor for slot in slots_of(self.construct(self.module.Model, self.seed + 1))
-            }
-            for buffer in buffers:
-                buffer.fixed = buffer.name in other and torch.equal(buffer.value, other[buffer.name])
+        described = [Argument(slot.name, as_pairs(slot.tensor), False) for slot in self.slots]
+        for argument, slot in zip(described, self.slots):
+            argument.fixed = may_be_a_table(argument.value) and self.is_seedless(slot)
         return described
+
+    def is_seedless(self, slot: Slot) -> bool:
+        return slot.name in self.seedless_buffers
+
+    @cached_property
+    def seedless_buffers(self) -> set[str]:
+        other = {
+            slot.name: slot.tensor for slot in slots_of(self.construct(self.module.Model, self.seed + 1))
+        }
+        buffers = [slot for slot in self.slots if not slot.tensor.requires_grad and slot.name in other]
+        return {slot.name for slot in buffers if holds(slot.tensor, other[slot.name])}
+
+    def is_unsaved(self, slot: Slot) -> bool:
+        """Whether it is a buffer that load_state_dict would not carry over."""
+        unsaved = {*map(id, self.model.buffers())} - {
+            *map(id, self.model.state_dict(keep_vars=True).values())
+        }
+        return id(slot.tensor) in unsaved
 
     def tensors_of_trial(self, name: object, inputs: object) -> list[Tensor]:
         given = [inputs] if isinstance(inputs, Tensor) else inputs
@@ -181,7 +198,7 @@ class Reference:
             arguments = self.make_inputs("meta")
             model = self.construct(self.module.Model)
             inputs = [tensor.detach().to("meta") for tensor in tensors_in(arguments)]
-            state = [slot.tensor.detach().to("meta") for slot in slots_of(model)]
+            state = [as_pairs(slot.tensor.detach().to("meta")) for slot in slots_of(model)]
             self.count_work(bound(model, arguments, slots_of(model), self.note_arrangement), inputs + state)
 
         self.has_large_state = any(tensor.numel() >= LEAST_ELEMENTS for tensor in state)

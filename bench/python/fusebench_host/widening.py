@@ -12,11 +12,13 @@ from torch.utils._pytree import tree_map
 
 from .modules import Forward
 
-NARROW = (torch.float32, torch.float16, torch.bfloat16)
+NARROW = (torch.float32, torch.float16, torch.bfloat16, torch.complex64)
 
 
 def widen(value: object) -> object:
-    return value.double() if isinstance(value, Tensor) and value.dtype in NARROW else value
+    if not isinstance(value, Tensor) or value.dtype not in NARROW:
+        return value
+    return value.to(torch.promote_types(value.dtype, torch.float64))
 
 
 class Widening(TorchDispatchMode):
@@ -29,7 +31,7 @@ class Widening(TorchDispatchMode):
         if op._schema.is_mutable or any(result.alias_info for result in op._schema.returns):
             return op(*args, **kwargs)
         if kwargs.get("dtype") in NARROW and torch.Tag.nondeterministic_seeded not in op.tags:
-            kwargs["dtype"] = torch.float64
+            kwargs["dtype"] = torch.promote_types(kwargs["dtype"], torch.float64)
         return tree_map(widen, op(*tree_map(widen, args), **tree_map(widen, kwargs)))
 
 
