@@ -126,7 +126,7 @@ class Reference:
     def describe_state(self) -> list[Argument]:
         """A buffer that every seed makes alike, and that is not constant, is a fixed table."""
         described = [Argument(slot.name, as_pairs(slot.tensor), False) for slot in self.slots]
-        for argument, slot in zip(described, self.slots):
+        for argument, slot in zip(described, self.slots, strict=True):
             argument.fixed = may_be_a_table(argument.value) and self.is_seedless(slot)
         return described
 
