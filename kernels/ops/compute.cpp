@@ -68,10 +68,12 @@ at::Tensor library_product(const Contraction& layer, const RegionTensors& tensor
 }
 
 bool leaves_bias_to_library(const Contraction& layer, const at::Tensor& x) {
-  // oneDNN and MKL add it as they go, and cuDNN in a pass.
-  if (x.is_cpu() || layer.is_convolution()) return x.is_cpu();
-  // A 16-bit product is rounded when it is stored. cuBLAS adds the bias before that, and so must we.
+  // cuDNN adds it in a pass.
+  if (layer.is_convolution() && !x.is_cpu()) return false;
+  // A 16-bit product is rounded when it is stored. The library adds the bias before that, and so must we.
   if (x.element_size() == 2) return true;
+  // MKL and oneDNN add it as they go, but oneDNN takes a slow pass for that of a transposed convolution.
+  if (x.is_cpu()) return !layer.transposed;
   // cuBLAS picks other kernels when it has a bias. For few rows those are the faster, elsewhere often not.
   const int64_t depth = x.size(-1);
   return x.numel() <= 4 * depth || (x.numel() <= 16 * depth && depth <= 1024);

@@ -67,6 +67,20 @@ class Backend(unittest.TestCase):
                     torch.testing.assert_close(compiled(x), self.plain.eval()(x))
                 self.assertEqual(regions_run_by(lambda compiled=compiled, x=x: compiled(x)), 5)
 
+    def test_a_cpu_keeps_only_the_bias_of_a_transposed_convolution_from_the_library(self):
+        x = torch.randn(2, 3, 7, 9)
+        for layer, bias_shape in ((nn.Conv2d(3, 8, 3), [8]), (nn.ConvTranspose2d(3, 8, 3, stride=2), [])):
+            model = nn.Sequential(layer, nn.Tanh())
+            compiled = torch.compile(model, backend="fusebench", options={"rest": "eager"})
+            with self.subTest(type(layer).__name__), torch.no_grad():
+                torch.testing.assert_close(compiled(x), model(x))
+                with torch.profiler.profile(
+                    activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True
+                ) as profiler:
+                    compiled(x)
+                calls = [event for event in profiler.events() if event.name == "aten::convolution"]
+                self.assertEqual([call.input_shapes[2] for call in calls], [bias_shape])
+
     def test_training_gives_the_gradients_and_the_statistics(self):
         for rest in ("inductor", "eager"):
             compiled = torch.compile(self.model, backend="fusebench", options={"rest": rest})
