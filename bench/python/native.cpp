@@ -169,11 +169,13 @@ void end_case(py::handle host, CaseResult& result) {
   for (Finding& finding : result.findings) {
     if (finding.check == "output" && !misarranged.empty()) finding.message = misarranged;
   }
+  const bool inaccurate = result.status == Status::wrong && result.findings.front().index.has_value();
+  const bool is_doubted = inaccurate && result.grade != Grade::correct;
+  const auto hint = host.attr("hint").cast<std::string>();
+  if (is_doubted && !hint.empty()) result.notes.push_back({.check = "parameters", .message = hint});
   // A difference in values proves nothing if the two models may have had different parameters.
   const auto doubt = host.attr("doubt").cast<std::string>();
   if (doubt.empty()) return;
-  const bool inaccurate = result.status == Status::wrong && result.findings.front().index.has_value();
-  const bool is_doubted = inaccurate && result.grade != Grade::correct;
   if (is_doubted) {
     result.status = Status::error;
     result.grade.reset();

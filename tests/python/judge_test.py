@@ -131,6 +131,37 @@ class Callables(unittest.TestCase):
         feedback = fusebench.judge(nn.Linear(64, 8), Factored(), inputs()[:1]).feedback()
         self.assertRegex(feedback.splitlines()[1], r"^\[parameters\] the two models may not")
 
+    def test_a_rearranged_parameter_is_named_when_the_values_differ(self):
+        class Reversed(nn.Module):
+            def __init__(self, layer):
+                super().__init__()
+                self.weight = nn.Parameter(layer.weight.detach().flip(1))
+
+            def forward(self, x):
+                return x.flip(1) @ self.weight.t()
+
+        layer = nn.Linear(64, 8, bias=False)
+        result = fusebench.judge(layer, Reversed(layer), inputs()[:1])
+        self.assertEqual(result.grade, "wrong")
+        self.assertIn("weight has the values of weight in another order", result.feedback())
+
+    def test_the_pairing_of_renamed_parameters_is_shown_when_the_values_differ(self):
+        class Renamed(nn.Module):
+            def __init__(self, first, second):
+                super().__init__()
+                self.a, self.b = (nn.Parameter(layer.weight.detach().clone()) for layer in (first, second))
+
+            def forward(self, x):
+                return x @ self.a.t() @ self.b.t()
+
+        layers = nn.Sequential(nn.Linear(64, 64, bias=False), nn.Linear(64, 64, bias=False))
+        swapped = fusebench.judge(layers, Renamed(layers[1], layers[0]), inputs()[:1])
+        self.assertEqual(swapped.grade, "wrong")
+        self.assertIn("0.weight with b, 1.weight with a", swapped.feedback())
+        self.assertNotIn(
+            "paired", fusebench.assert_equivalent(layers, Renamed(*layers), inputs()[:1]).feedback()
+        )
+
     def test_autograd_functions(self):
         def given():
             return {"scale": 3.0, "x": torch.randn(8, 32)}

@@ -43,7 +43,7 @@ class Host:
         # Read when the case ends.
         self.plans: list[str] = []
         self.mode = ""
-        self.doubt = ""
+        self.doubt = self.hint = ""
         self.notes: dict[str, str] = {}
         self.misarranged = ""
 
@@ -108,7 +108,7 @@ class Host:
         forward, pairing = self.load(
             self.candidates[self.candidate_name], "fusebench_candidate", self.strict_reader()
         )
-        self.doubt = pairing.doubt
+        self.doubt, self.hint = pairing.doubt, pairing.hint
         if pairing.remark:
             self.notes.setdefault("parameters", pairing.remark)
         return forward

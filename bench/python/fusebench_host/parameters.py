@@ -26,6 +26,7 @@ class Pairing:
     bindings: list[Binding]
     doubt: str  # why the two models may not have the same parameters, if they may not
     remark: str = ""  # on tables that differ
+    hint: str = ""  # how the pairing may have caused a difference in values, should there be one
 
 
 def holds(ours: Tensor, theirs: Tensor) -> bool:
@@ -114,6 +115,33 @@ def conversion(ours: Slot, theirs: Slot) -> Callable[[Tensor], Tensor] | None:
     )
 
 
+def hint_on_values(ours: Slot, theirs: Slot) -> str:
+    """For a pair whose values differ."""
+    if not ours.trainable or ours.tensor.is_complex():
+        return ""
+    first, second = (slot.tensor.detach().to(theirs.tensor).flatten().float() for slot in (ours, theirs))
+    # The maxima spare most tensors the sort.
+    if first.max() != second.max() or not first.sort().values.equal(second.sort().values):
+        return ""
+    return (
+        f"the candidate's {theirs.name} has the values of {ours.name} in another order, "
+        "but every call gets them in the reference's: rearrange them in forward"
+    )
+
+
+def hint_on_names(reference: list[Slot], bindings: list[Binding]) -> str:
+    pairs = [(reference[binding.index], binding.slot) for binding in bindings]
+    ambiguous = [
+        f"{ours.name} with {theirs.name}"
+        for ours, theirs in pairs
+        if not same_name(ours, theirs) and sum(both_trainable(ours, other) for other in reference) > 1
+    ]
+    if not ambiguous:
+        return ""
+    shown = ", ".join(ambiguous[:MOST_REMARKS] + ["..."] * (len(ambiguous) > MOST_REMARKS))
+    return f"renamed parameters of one shape were paired so: {shown}; if that is wrong, keep their names"
+
+
 def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[Slot], bool]) -> Pairing:
     """A table that `is_formula` is a part of what the candidate computes, which must not be mended for it."""
     keeps_names = all(any(same_name(ours, theirs) for theirs in candidate) for ours in reference)
@@ -121,6 +149,7 @@ def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[
     bindings: list[Binding] = []
     remarks: list[str] = []
     redrawn = guessed = False
+    hint = ""
     for rule in [same_name] if keeps_names else RULES:
         for index, ours in list(ours_left.items()):
             matches = [theirs for theirs in theirs_left if rule(ours, theirs)]
@@ -139,6 +168,8 @@ def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[
             differs = not same_values(ours, match) and not transposed(ours, match)
             redrawn |= differs
             guessed |= differs and len(matches) > 1
+            if differs and not hint:
+                hint = hint_on_values(ours, match)
 
     lost = ", ".join(slot.name for slot in ours_left.values() if slot.trainable)
     extra = ", ".join(slot.name for slot in theirs_left if slot.tensor.is_floating_point())
@@ -153,4 +184,6 @@ def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[
     else:
         why = ""
     doubt = why and f"the two models may not have the same parameters: {why}"
-    return Pairing(bindings, doubt, "; ".join(remarks[:MOST_REMARKS]))
+    return Pairing(
+        bindings, doubt, "; ".join(remarks[:MOST_REMARKS]), hint or hint_on_names(reference, bindings)
+    )
