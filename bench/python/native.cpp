@@ -169,18 +169,18 @@ void end_case(py::handle host, CaseResult& result) {
   for (Finding& finding : result.findings) {
     if (finding.check == "output" && !misarranged.empty()) finding.message = misarranged;
   }
-  const bool inaccurate = result.status == Status::wrong && result.findings.front().index.has_value();
-  const bool is_doubted = inaccurate && result.grade != Grade::correct;
+  const bool has_wrong_values = result.status == Status::wrong && result.findings.front().index.has_value() &&
+                                result.grade != Grade::correct;
   const auto hint = host.attr("hint").cast<std::string>();
-  if (is_doubted && !hint.empty()) result.notes.push_back({.check = "parameters", .message = hint});
+  if (has_wrong_values && !hint.empty()) result.notes.push_back({.check = "parameters", .message = hint});
   // A difference in values proves nothing if the two models may have had different parameters.
   const auto doubt = host.attr("doubt").cast<std::string>();
   if (doubt.empty()) return;
-  if (is_doubted) {
+  if (has_wrong_values) {
     result.status = Status::error;
     result.grade.reset();
   }
-  std::vector<Finding>& list = is_doubted ? result.findings : result.notes;
+  std::vector<Finding>& list = has_wrong_values ? result.findings : result.notes;
   list.insert(list.begin(), {.check = "parameters", .message = doubt});
 }
 

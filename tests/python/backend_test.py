@@ -38,12 +38,17 @@ def explain(*arguments):
         return fusebench.explain(*arguments)
 
 
+def events_of(call, *arguments):
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    with torch.profiler.profile(activities=activities, record_shapes=True) as profiler:
+        call(*arguments)
+    return profiler.events()
+
+
 def regions_run_by(call):
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
-        call()
     return sum(
         event.name == "fusebench::_region" and not event.cpu_parent.name.startswith("fusebench::_region")
-        for event in profiler.events()
+        for event in events_of(call)
         if event.cpu_parent is not None
     )
 
@@ -74,11 +79,7 @@ class Backend(unittest.TestCase):
             compiled = torch.compile(model, backend="fusebench", options={"rest": "eager"})
             with self.subTest(type(layer).__name__), torch.no_grad():
                 torch.testing.assert_close(compiled(x), model(x))
-                with torch.profiler.profile(
-                    activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True
-                ) as profiler:
-                    compiled(x)
-                calls = [event for event in profiler.events() if event.name == "aten::convolution"]
+                calls = [event for event in events_of(compiled, x) if event.name == "aten::convolution"]
                 self.assertEqual([call.input_shapes[2] for call in calls], [bias_shape])
 
     def test_training_gives_the_gradients_and_the_statistics(self):

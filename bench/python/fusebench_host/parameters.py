@@ -134,7 +134,8 @@ def hint_on_names(reference: list[Slot], bindings: list[Binding]) -> str:
     ambiguous = [
         f"{ours.name} with {theirs.name}"
         for ours, theirs in pairs
-        if not same_name(ours, theirs) and sum(both_trainable(ours, other) for other in reference) > 1
+        if not same_name(ours, theirs)
+        and any(other is not ours and both_trainable(ours, other) for other in reference)
     ]
     if not ambiguous:
         return ""
