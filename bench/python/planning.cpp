@@ -42,14 +42,15 @@ graph::Node to_node(py::handle call) {
   return node;
 }
 
-py::tuple plan_graph(py::handle described, bool rest_is_compiled, const std::string& engine) {
+graph::Graph to_graph(py::handle described) {
   graph::Graph graph{.outputs = described.attr("outputs").cast<std::vector<graph::ValueId>>()};
   for (const py::handle value : py::list(described.attr("values"))) graph.values.push_back(to_value(value));
   for (const py::handle call : py::list(described.attr("calls"))) graph.nodes.push_back(to_node(call));
   classify(graph);
-  const plan::Plan plan =
-      ops::plan_for(graph, {.rest_is_compiled = rest_is_compiled, .engine = plan::parse_engine(engine)},
-                    !rest_is_compiled && described.attr("has_fixed_sizes").cast<bool>());
+  return graph;
+}
+
+py::tuple to_python(const plan::Plan& plan, const graph::Graph& graph) {
   py::list regions;
   for (const plan::Step& step : plan.steps) {
     if (!step.region && !step.cluster) continue;
@@ -60,8 +61,29 @@ py::tuple plan_graph(py::handle described, bool rest_is_compiled, const std::str
   return py::make_tuple(regions, describe(plan, graph));
 }
 
+plan::Plan plan_for(const graph::Graph& graph, py::handle described, bool rest_is_compiled,
+                    const std::string& engine) {
+  return ops::plan_for(graph, {.rest_is_compiled = rest_is_compiled, .engine = plan::parse_engine(engine)},
+                       !rest_is_compiled && described.attr("has_fixed_sizes").cast<bool>());
+}
+
+py::tuple plan_graph(py::handle described, bool rest_is_compiled, const std::string& engine) {
+  const graph::Graph graph = to_graph(described);
+  return to_python(plan_for(graph, described, rest_is_compiled, engine), graph);
+}
+
+// A compiler has its own kernels for what the other clusters do.
+py::tuple plan_sinks(py::handle described, const std::string& engine) {
+  const graph::Graph graph = to_graph(described);
+  plan::Plan plan = plan_for(graph, described, /*rest_is_compiled=*/false, engine);
+  std::erase_if(plan.steps, [](const plan::Step& step) {
+    return !step.cluster || !step.engine.starts_with(plan::name_of(plan::Engine::Box));
+  });
+  return to_python(plan, graph);
+}
+
 }  // namespace
 
-void define_planning(py::module_& module) { module.def("plan", &plan_graph); }
+void define_planning(py::module_& module) { module.def("plan", &plan_graph).def("plan_sinks", &plan_sinks); }
 
 }  // namespace fusebench::worker

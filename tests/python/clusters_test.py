@@ -6,7 +6,7 @@ import unittest
 
 import fusebench
 import torch
-from fusebench_host.backend import compile_fused
+from fusebench_host.backend import Backend, compile_fused
 from torch import nn
 from torch.nn import functional
 
@@ -53,6 +53,51 @@ class Clusters(unittest.TestCase):
         with torch.no_grad():
             for x in (self.x, self.x[:3]):
                 torch.testing.assert_close(compiled(x), self.plain(x), rtol=1e-4, atol=1e-4)
+
+
+class Stem(nn.Module):
+    """Two sinks, a value that leaves the first before its end, and work for Inductor and for a linear layer."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.norm = nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16)
+        self.second, self.head = nn.Conv2d(16, 16, 3), nn.Linear(16, 8)
+
+    def forward(self, x):
+        x = functional.max_pool2d(self.norm(self.first(x)).relu(), 2)
+        beside = x.mean((2, 3)).tanh()
+        x = self.second(x).softmax(1).amax((2, 3))
+        return functional.gelu(self.head(x * beside)).cumsum(1)
+
+
+class SinksUnderInductor(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(1)
+        torch._dynamo.reset()
+        torch.backends.cudnn.allow_tf32 = True
+        self.plain = Stem().cuda()
+        self.model, self.plans = copy.deepcopy(self.plain), []
+        self.fused = torch.compile(self.model, backend=Backend(self.plans))
+        self.x = torch.randn(32, 3, 130, 130, device="cuda")
+
+    def test_results_and_buffers_are_eagers(self):
+        with torch.no_grad():
+            for _ in range(2):
+                torch.testing.assert_close(self.fused(self.x), self.plain(self.x), rtol=2e-3, atol=2e-3)
+        torch.testing.assert_close(self.model.state_dict(), self.plain.state_dict(), rtol=2e-3, atol=1e-4)
+        sinks, rest = self.plans
+        self.assertEqual(sinks.count("by sm90_box"), 2, sinks)
+        self.assertIn("fused linear", rest)
+
+    def test_autocast_keeps_eagers_dtype(self):
+        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16):
+            torch.testing.assert_close(self.fused(self.x), self.plain(self.x), rtol=3e-2, atol=3e-2)
+        self.assertIn("by sm90_box", self.plans[0])
+
+    def test_training_is_left_to_inductor(self):
+        self.fused(self.x).sum().backward()
+        self.assertIsNotNone(self.model.first.weight.grad)
+        self.assertNotIn("Moments", "".join(self.plans))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from typing import Any
 import torch
 from torch import fx
 
-from . import decompositions
+from . import decompositions, native
 from .attention import drop_empty_masks
 from .channels_last import make_channels_last, pin_layouts
-from .rewriting import fuse_regions
+from .rewriting import apply_plan
+from .sinks import with_sinks
 
 DEFAULTS = {"rest": "inductor", "engine": "auto"}
 RESTS = ("inductor", "eager")
@@ -57,18 +58,29 @@ class Backend:
         if mode not in (None, "default"):
             raise ValueError(f"mode: fusebench has no mode {mode!r}")
         chosen = checked(options)
+        is_compiled, engine = chosen["rest"] == "inductor", chosen["engine"]
 
         def rewrite(graph: fx.GraphModule) -> None:
-            plan = fuse_regions(graph, chosen["rest"] == "inductor", chosen["engine"])
-            if self.plans is not None and plan:
-                self.plans.append(plan)
+            self.note(apply_plan(graph, lambda described: native.plan(described, is_compiled, engine)))
+
+        def after_sinks(graph: fx.GraphModule, arguments: Sequence[Any], plan: str) -> Any:
+            self.note(plan)
+            return with_inductor(graph, arguments, rewrite)
 
         # That cache cannot tell our graphs from Inductor's own.
         config = torch._functorch.config
         with config.patch(
             {"enable_autograd_cache": False} if hasattr(config, "enable_autograd_cache") else {}
         ):
-            return (with_inductor if chosen["rest"] == "inductor" else with_eager)(module, examples, rewrite)
+            if not is_compiled:
+                return with_eager(module, examples, rewrite)
+            drop_empty_masks(module)
+            compiled = with_sinks(module, examples, engine, after_sinks)
+            return with_inductor(module, examples, rewrite) if compiled is None else compiled
+
+    def note(self, plan: str) -> None:
+        if self.plans is not None and plan:
+            self.plans.append(plan)
 
 
 def save_what_is_compared(joint: fx.Graph) -> None:
@@ -100,7 +112,6 @@ def with_inductor(
             pin_layouts(graph.graph)
         return compile_fx_inner(graph, *arguments, **keywords)
 
-    drop_empty_masks(module)
     patches = {"joint_custom_post_pass": save_what_is_compared} if torch.is_grad_enabled() else None
     table = None if torch.is_grad_enabled() else decompositions.for_inference()
     return compile_fx(

@@ -130,7 +130,7 @@ def make_channels_last(graph: fx.Graph) -> None:
 def pin_layouts(graph: fx.Graph) -> None:
     """Or Inductor lays out what it computes for a region as it likes, since it ignores a clone's layout."""
     for node in graph.nodes:
-        if node.target is torch.ops.fusebench._region.default:
+        if node.target in (torch.ops.fusebench._region.default, torch.ops.fusebench._cluster.default):
             tensors, text = node.args
             examples = [tensor.meta.get("val") for tensor in tensors]
             if all(example is not None for example in examples):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -58,12 +59,28 @@ def insert_region(
         described.holders[value] = [new]
 
 
-def fuse_regions(module: fx.GraphModule, rest_is_compiled: bool, engine: str) -> str:
+def restore_order(graph: fx.Graph) -> None:
+    """A cluster stands in the place of its last call, and a call before that may read one of its results."""
+    placed: set[fx.Node] = set()
+    waiting: list[fx.Node] = []
+    for node in list(graph.nodes):
+        waiting.append(node)
+        last = node
+        for call in [node, *waiting[:-1]]:
+            if placed.issuperset(call.all_input_nodes):
+                if call is not node:
+                    last.append(call)
+                waiting.remove(call)
+                placed.add(call)
+                last = call
+
+
+def apply_plan(module: fx.GraphModule, planner: Callable[[Described], native.Plan]) -> str:
     """Rewrites the module, and returns what its plan says."""
     graph = module.graph
     drop_aliases(graph)
     described = describe(module)
-    regions, description = native.plan(described, rest_is_compiled, engine)
+    regions, description = planner(described)
     for op, text, members, inputs, outputs, reshape in regions:
         nodes = [described.nodes[member] for member in members]
         with graph.inserting_before(nodes[-1].next):
@@ -80,6 +97,7 @@ def fuse_regions(module: fx.GraphModule, rest_is_compiled: bool, engine: str) ->
             for unused_item in list(node.users):
                 graph.erase_node(unused_item)
             graph.erase_node(node)
+    restore_order(graph)
     graph.lint()
     module.recompile()
     return description
