@@ -127,6 +127,9 @@ def with_eager(
 
     def run_rewritten(graph: fx.GraphModule, _examples: Sequence[Any]) -> Any:
         rewrite(graph)
+        _ = (
+            graph.code
+        )  # Or `forward` would be the stand-in that generates it, and takes a detour in every call.
         return make_boxed_func(graph.forward)
 
     return aot_autograd(fw_compiler=run_rewritten, keep_inference_input_mutations=True)(module, examples)

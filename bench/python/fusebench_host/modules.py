@@ -37,6 +37,13 @@ class Binding:
     slot: Slot
     convert: Callable[[Tensor], Tensor] | None = None
 
+    def converter(self) -> Callable[[Tensor], Tensor] | None:
+        """From the checker's tensor to the slot's, unless they are the same."""
+        if not self.slot.tensor.is_complex():
+            return self.convert
+        convert = self.convert or (lambda given: given)
+        return lambda given: convert(in_form_of(self.slot.tensor, given))
+
 
 def slots_of(model: nn.Module) -> list[Slot]:
     """Parameters, buffers and plain tensor attributes."""
@@ -116,15 +123,17 @@ def as_function(
     """The function takes the tensors of `inputs`, then the reference's state. Scalars stay as they are."""
     count = len(tensors_in(inputs))
     buffers = [binding for binding in bindings if not binding.slot.trainable and binding.convert is None]
+    # A GPU waits for what comes before the model's call, so as much as possible is settled here.
+    is_flat = all(isinstance(given, Tensor) and not given.is_complex() for given in inputs)
+    sources = [(count + binding.index, binding.converter(), binding.slot.places) for binding in bindings]
 
     def forward(tensors: Sequence[Tensor]) -> list[Tensor | None]:
-        for binding in bindings:
-            given = in_form_of(binding.slot.tensor, tensors[count + binding.index])
-            value = given if binding.convert is None else binding.convert(given)
-            for holder, key in binding.slot.places:
+        for index, convert, places in sources:
+            value = tensors[index] if convert is None else convert(tensors[index])
+            for holder, key in places:
                 holder[key] = value
         try:
-            outputs = read(model(*filled(inputs, iter(tensors))))
+            outputs = read(model(*(tensors[:count] if is_flat else filled(inputs, iter(tensors)))))
             for binding in buffers:
                 keep_assignment(binding.slot, tensors[count + binding.index])
             return outputs
