@@ -14,6 +14,7 @@ constexpr int kPackThreads = 256;
 struct Packing {
   const void* source;
   void* packed;
+  WorkCount* work;
   int64_t out_stride, in_stride;
   int count, in_channels, out_channels, columns, planes, taps;
   int offsets[kMostBoxTaps][2];
@@ -24,6 +25,7 @@ __global__ void __launch_bounds__(kPackThreads) pack_weights(const __grid_consta
   constexpr int kSlotChannels = 16 / sizeof(Element);
   let_next_kernel_start();
   const int index = blockIdx.x * kPackThreads + threadIdx.x;
+  if (index == 0) args.work->taken = 0;
   if (index >= args.count) return;
   int rest = index;
   const auto take = [&](int count) {
@@ -51,13 +53,18 @@ __global__ void __launch_bounds__(kPackThreads) pack_weights(const __grid_consta
   static_cast<Element*>(args.packed)[index] = static_cast<Element>(value);
 }
 
+WorkCount* work_count_of(const BoxCall& call) {
+  return reinterpret_cast<WorkCount*>(static_cast<char*>(call.scratch) + call.plan.packed_bytes());
+}
+
 void pack(const BoxCall& call, cudaStream_t stream) {
   const BoxPlan& plan = call.plan;
   Packing args{.source = call.weight,
                .packed = call.scratch,
+               .work = work_count_of(call),
                .out_stride = plan.shape.weight_out_stride,
                .in_stride = plan.shape.weight_in_stride,
-               .count = static_cast<int>(plan.scratch_bytes() / element_bytes(plan.products)),
+               .count = static_cast<int>(plan.packed_bytes() / element_bytes(plan.products)),
                .in_channels = plan.shape.in_channels,
                .out_channels = plan.shape.out_channels,
                .columns = plan.tiling.columns,
@@ -77,7 +84,11 @@ void run(const BoxCall& call, const Target& target) {
   static_assert(sizeof(BoxArguments) <= 4096, "older drivers pass no more to a kernel");
   const BoxPlan& plan = call.plan;
   pack(call, target.stream);
-  BoxArguments args{.geometry = plan.geometry, .x = call.x, .weights = call.scratch, .bias = call.bias};
+  BoxArguments args{.geometry = plan.geometry,
+                    .x = call.x,
+                    .weights = call.scratch,
+                    .bias = call.bias,
+                    .count = work_count_of(call)};
   call.sink.stored.fill(args.stored, call.addresses);
   call.sink.before.fill(args.before, call.addresses);
   call.sink.outlet.fill(args.outlet, call.addresses);

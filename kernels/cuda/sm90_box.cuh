@@ -106,27 +106,33 @@ __global__ void __launch_bounds__(S::kThreads, S::kBlocksInAnSm)
                                                 S::slot_of(threadIdx.x / kWarpgroup * (64 * S::kBlocks)));
   wait_for_previous_kernel();
   // Neighbouring blocks take neighbouring boxes, and so share their halos and the pages of memory.
-  const int blocks = gridDim.x;
-  Weights<S> weights(args, shared, (geometry.boxes - blockIdx.x + blocks - 1) / blocks);
+  Weights<S> weights(args, shared);
 #pragma unroll 1
-  for (int box = blockIdx.x; box < geometry.boxes; box += blocks) {
+  for (int box = blockIdx.x; box < geometry.boxes;) {
     const uint32_t passes = geometry.column_tiles * kGroups;
 #pragma unroll 1
     for (uint32_t pass = 0; pass < passes; ++pass) {
       const Tile tile = tile_of<S>(geometry, box, pass);
       const Sink<S, Stored, Stores{kStores}, Before, Window, Outlet> sink(args, shared, tile);
+      const bool claims = pass == 0 && threadIdx.x == 0;
+      const int claimed = claims ? atomicAdd(&args.count->taken, 1) : 0;
       sink.fill_tables([&] { BoxLoader<S>(args, tile).run(shared.planes); });
+      if (claims) {
+        shared.next_box = static_cast<int>(gridDim.x) + claimed;
+        if (shared.next_box < geometry.boxes) weights.expect_another_box();
+      }
       fence_async_proxy();
-      // Where no other block hides the wait.
-      if (S::kBlocksInAnSm == 1 && pass + 1 == passes && box + blocks < geometry.boxes)
-        BoxLoader<S>(args, tile_of<S>(geometry, box + blocks, 0)).prefetch();
       __syncthreads();
+      // Where no other block hides the wait.
+      if (S::kBlocksInAnSm == 1 && pass + 1 == passes && shared.next_box < geometry.boxes)
+        BoxLoader<S>(args, tile_of<S>(geometry, shared.next_box, 0)).prefetch();
       typename S::Sums sums;
       multiply(geometry, pass % kGroups * S::kPhases, first_slot, weights, sums);
       __syncthreads();
       stage(sums, shared);
       __syncthreads();
       sink.run();
+      if (pass + 1 == passes) box = static_cast<int>(same_in_all_lanes(shared.next_box));
       __syncthreads();
     }
   }

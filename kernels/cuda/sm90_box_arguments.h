@@ -9,8 +9,8 @@ namespace fusebench::cuda::sm90 {
 constexpr int kBoxValues = 64;  // the sums that a thread holds
 constexpr int kMostBoxTaps = 192;
 constexpr int kMostBoxPhases = 8;
-constexpr int kMostBoxStages = 16;
-constexpr int kBoxBarrierBytes = 2 * kMostBoxStages * 8;
+constexpr int kMostBoxStages = 15;
+constexpr int kBoxControlBytes = 2 * kMostBoxStages * 8 + 16;
 constexpr int kSectorBytes = 32;
 constexpr int kStagingPadding = 4;     // floats after each channel, which keep the banks apart
 constexpr int kMostSliceColumns = 64;  // A thread reduces at most so many channels.
@@ -48,6 +48,7 @@ struct BoxArguments {
   const void* x;
   const void* weights;  // packed
   const void* bias;
+  WorkCount* count;
   FormulaArguments stored, before;
   OutletArguments outlet;
   Divisor out_width;

@@ -8,7 +8,7 @@ namespace fusebench::cuda::sm90::boxed {
 // An item is one slot of one or two planes. A thread has up to 32 values in flight.
 template <class S>
 class BoxLoader {
-  using Bits = std::conditional_t<sizeof(typename S::Element) == 4, float, uint16_t>;
+  using Bits = std::conditional_t<sizeof(typename S::Element) == 4, uint32_t, uint16_t>;
   static constexpr int kSlotChannels = 16 / sizeof(Bits);
   static constexpr int kItemPlanes = S::kPlanes > 1 ? 8 / kSlotChannels : 1;
   static constexpr int kItemChannels = kItemPlanes * kSlotChannels;
@@ -67,9 +67,9 @@ class BoxLoader {
     return S::kPlanes > kItemPlanes ? item / S::kSlots : 0;
   }
 
-  static __device__ __forceinline__ uint4 packed(const float* four) {
-    return {rounded_to_tf32(four[0]), rounded_to_tf32(four[1]), rounded_to_tf32(four[2]),
-            rounded_to_tf32(four[3])};
+  static __device__ __forceinline__ uint4 packed(const uint32_t* four) {
+    const auto rounded = [&](int i) { return rounded_to_tf32(__uint_as_float(four[i])); };
+    return {rounded(0), rounded(1), rounded(2), rounded(3)};
   }
   static __device__ __forceinline__ uint4 packed(const uint16_t* eight) {
     const auto pair = [&](int i) { return eight[2 * i] | static_cast<uint32_t>(eight[2 * i + 1]) << 16U; };
@@ -100,7 +100,8 @@ class BoxLoader {
     const Bits* first = image_ + offset;
 #pragma unroll
     for (int c = 0; c < kItemChannels; ++c)
-      values[c] = c < present ? __ldg(first + int64_t{c} * geometry_.x_channel_stride) : Bits{0};
+      values[c] =
+          c < present ? load_with_neighbours(first + int64_t{c} * geometry_.x_channel_stride) : Bits{0};
   }
 
   const BoxGeometry& geometry_;
@@ -115,7 +116,7 @@ class Weights {
   static constexpr int kLag = 2;
 
  public:
-  __device__ Weights(const BoxArguments& args, Shared<S>& shared, int boxes)
+  __device__ Weights(const BoxArguments& args, Shared<S>& shared)
       : args_(args), shared_(shared), first_unit_(same_in_all_lanes(shared_address(shared.weights) / 16)) {
     const BoxGeometry& geometry = args.geometry;
     if constexpr (S::kStreams) {
@@ -123,7 +124,6 @@ class Weights {
         shared.full[threadIdx.x].init(1), shared.empty[threadIdx.x].init(S::kThreads / kWarp);
       fence_async_proxy();
       __syncthreads();
-      boxes_to_fetch_ = boxes;
       for (int stage = kLag; stage < geometry.resident_stages; ++stage) fetch();
     } else {
 #pragma unroll 4
@@ -131,6 +131,9 @@ class Weights {
         shared.weights[unit] = static_cast<const uint4*>(args.weights)[unit];
     }
   }
+
+  // The ring runs less than a box ahead, so it is enough to know this before the products.
+  __device__ void expect_another_box() { ++boxes_to_fetch_; }
 
   // These two give the low word of a descriptor.
   [[nodiscard]] __device__ uint32_t resident(int slot) const {
@@ -171,7 +174,7 @@ class Weights {
   Shared<S>& shared_;
   uint32_t first_unit_;
   RingCursor reading_, filling_;
-  int previous_slot_ = -1, stage_to_fetch_ = 0, boxes_to_fetch_ = 0;
+  int previous_slot_ = -1, stage_to_fetch_ = 0, boxes_to_fetch_ = 1;
 };
 
 }  // namespace fusebench::cuda::sm90::boxed

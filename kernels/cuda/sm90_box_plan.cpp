@@ -108,7 +108,7 @@ bool list_taps(BoxPlan& plan) {
 
 int BoxPlan::shared_bytes() const {
   const int area = std::max(16 * planes * slots, 4 * tiling.columns * (positions() + kStagingPadding));
-  return kBoxBarrierBytes + 4 * (1 + kMostReads) * tiling.columns + area +
+  return kBoxControlBytes + 4 * (1 + kMostReads) * tiling.columns + area +
          geometry.resident_stages * stage_bytes();
 }
 

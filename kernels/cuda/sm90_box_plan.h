@@ -59,7 +59,8 @@ struct BoxPlan {
   [[nodiscard]] int positions() const { return sides[0].extent() * sides[1].extent() * sides[2].extent(); }
   [[nodiscard]] int segment() const { return sides[2].cells < 64 ? 8 : sides[2].cells; }
   [[nodiscard]] int line_slots() const { return sides[2].cells / segment() * (segment() + sides[2].halo); }
-  [[nodiscard]] int64_t scratch_bytes() const { return int64_t{geometry.stages} * stage_bytes(); }
+  [[nodiscard]] int64_t packed_bytes() const { return int64_t{geometry.stages} * stage_bytes(); }
+  [[nodiscard]] int64_t scratch_bytes() const { return packed_bytes() + int64_t{sizeof(WorkCount)}; }
   [[nodiscard]] int shared_bytes() const;
   [[nodiscard]] Stores stores_for(int element_bytes) const;  // to a contiguous result
 };

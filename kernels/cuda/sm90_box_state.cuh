@@ -72,7 +72,8 @@ struct Structure {
 template <class S>
 struct Shared {
   Barrier full[kMostBoxStages], empty[kMostBoxStages];
-  float bias[S::kColumns];
+  int next_box;
+  alignas(16) float bias[S::kColumns];
   float operands[kMostReads][S::kColumns];  // those that are the same all over a channel
   // The planes of x, and once they are multiplied, the sums.
   union alignas(16) {

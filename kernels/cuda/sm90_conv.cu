@@ -17,14 +17,16 @@ void launch(const Conv& conv, void* scratch, const Target& target) {
   const ConvPlan& plan = conv.plan;
   // Each wide term is off by at most 2^-25 * 2^15; their sum is to stay below the precision's own error.
   const float terms = static_cast<float>(plan.taps_down * plan.taps_across * plan.in_channels);
-  ConvArguments<Element> args{.plan = plan,
-                              .x = static_cast<const Element*>(conv.x),
-                              .weight = static_cast<const Element*>(conv.weight),
-                              .packed_weights = static_cast<unsigned char*>(scratch),
-                              .output = static_cast<Element*>(conv.output),
-                              .doubt_below = std::sqrt(terms) * (Traits::kSplit ? 0x1p12F : 2.0F),
-                              .channel = conv.finish.epilogue.channel,
-                              .chain = conv.finish.epilogue.chain.to<float>()};
+  ConvArguments<Element> args{
+      .plan = plan,
+      .x = static_cast<const Element*>(conv.x),
+      .weight = static_cast<const Element*>(conv.weight),
+      .packed_weights = static_cast<unsigned char*>(scratch),
+      .counts = reinterpret_cast<WorkCount*>(static_cast<char*>(scratch) + packed_bytes(plan)),
+      .output = static_cast<Element*>(conv.output),
+      .doubt_below = std::sqrt(terms) * (Traits::kSplit ? 0x1p12F : 2.0F),
+      .channel = conv.finish.epilogue.channel,
+      .chain = conv.finish.epilogue.chain.to<float>()};
   pack_weights<kProducts><<<plan.blocks * kBlockRows, kPackThreads, 0, target.stream>>>(args);
   check_launch("packing convolution weights");
 

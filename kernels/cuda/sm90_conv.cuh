@@ -93,17 +93,17 @@ __device__ __forceinline__ void consume(const ConvArguments<typename Traits::Ele
   }
   control.weights_ready.wait(0);
 
-  const int units = plan.resident_blocks * plan.tile_chunks;
+  const int units = plan.units();
   const int block_bits = __ffs(plan.resident_blocks) - 1;
   RingCursor ring;
   int index = warp / 4;
-  for (int tile = blockIdx.y; tile < plan.tiles;
-       tile += gridDim.y, ring.advance(plan.buffers), index -= units) {
+  for (;; ring.advance(plan.buffers), index -= units) {
     for (; index < units; index += Traits::kConsumers) {
       const int offset = (index >> block_bits) * plan.unit_stride;
       const int resident_block = index & (plan.resident_blocks - 1);
       control.full[ring.slot].wait(ring.parity);
       const TileInfo info = control.tiles[ring.slot];
+      if (__any_sync(kAllLanes, info.origin.image == kNoImage)) return;
       const Unit unit{.tile = info,
                       .first_position = info.origin.first_position + offset,
                       .block = first_resident_block(plan) + resident_block,
@@ -128,8 +128,7 @@ __global__ void __launch_bounds__(ConvTraits<kProducts>::kThreads, 1)
     ConvControl& control = ConvShared<Traits>::control();
     control.weights_ready.init(1);
     for (Barrier& barrier : control.full) barrier.init(1);
-    for (Barrier& barrier : control.empty)
-      barrier.init(4 * args.plan.resident_blocks * args.plan.tile_chunks);
+    for (Barrier& barrier : control.empty) barrier.init(4 * args.plan.units());
     fence_async_proxy();
   }
   __syncthreads();

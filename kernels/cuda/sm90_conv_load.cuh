@@ -69,12 +69,13 @@ __device__ __forceinline__ Range load_tile(const ConvArguments<typename Traits::
     if (plan.in_input(pixel)) {
       if (channels >= kLoadChannels) {
 #pragma unroll
-        for (int c = 0; c < kLoadChannels; ++c) bits[c] = __ldg(offset_by(source, c, plane_bytes));
+        for (int c = 0; c < kLoadChannels; ++c)
+          bits[c] = load_with_neighbours(offset_by(source, c, plane_bytes));
       } else {
 #pragma unroll
         for (int c = 0; c < kLoadChannels; ++c) {
           if (c % 8 == 0 && c >= channels) break;
-          if (c < channels) bits[c] = __ldg(offset_by(source, c, plane_bytes));
+          if (c < channels) bits[c] = load_with_neighbours(offset_by(source, c, plane_bytes));
         }
       }
     }
@@ -97,6 +98,41 @@ __device__ __forceinline__ bool is_finite(const Range& range) {
   return range.largest < (kFloat16 ? 0xF8000000U : kInfiniteRange);
 }
 
+// The shift to convert a tile with again, or the same if it will do. Which tile came before may be chance,
+// and only values below the floor would show that: they get the one shift that suits them best.
+template <class Traits>
+__device__ __forceinline__ int better_shift(const Range& range, int shift) {
+  if (shift == range.shift() || (Traits::kSharesTiles && range.is_wide(shift, Traits::kFloorExponent)))
+    return range.shift();
+  const int top = range.exponent() + shift;
+  return top >= kLeastTileExponent && top <= kTopExponent ? shift : range.shift(kTopExponent - 1);
+}
+
+template <class Traits>
+__device__ __forceinline__ TileInfo describe_tile(const ConvArguments<typename Traits::Element>& args,
+                                                  TileOrigin origin, const Range& range, int shift,
+                                                  uint32_t ignored) {
+  const ConvPlan& plan = args.plan;
+  const bool wide = Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent);
+  // An infinity meets low parts and flushed weights, and anything may meet the zero taps of an odd kernel.
+  const bool has_zero_taps = plan.transposed && ((plan.kernel_height | plan.kernel_width) & 1) != 0;
+  const bool is_clean = ignored == 0 && is_finite<Traits>(range);
+  return {.origin = origin,
+          .unscale = power_of_two(-shift),
+          .share_of_top = Traits::kScaled && range.largest != 0 ? power_of_two(shift - range.shift()) : 1,
+          .doubt_below = range.largest == 0 ? kNoDoubt : (wide ? args.doubt_below : 0.0F),
+          .may_give_false_nan = ignored == kIgnoreNonFinite || (has_zero_taps && !is_clean)};
+}
+
+// A block's first two tiles are its own, since the kernel that clears the count may still be running.
+template <class Traits>
+__device__ __forceinline__ int tile_after(const ConvArguments<typename Traits::Element>& args, int tile) {
+  const int blocks = static_cast<int>(gridDim.y);
+  if (!Traits::kSharesTiles || tile < blocks) return tile + blocks;
+  wait_for_previous_kernel();
+  return 2 * blocks + atomicAdd(&args.counts[blockIdx.x].taken, 1);
+}
+
 template <class Traits>
 __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Element>& args, int warp) {
   using Shared = ConvShared<Traits>;
@@ -106,37 +142,38 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
   RingCursor ring;
   int shift = Traits::kScaled ? kTopExponent - 2 : 0;
   int attempt = 0;
-  for (int tile = blockIdx.y; tile < plan.tiles; tile += gridDim.y, ring.advance(plan.buffers)) {
+  for (int tile = blockIdx.y; tile < plan.tiles; ring.advance(plan.buffers)) {
     const TileOrigin origin = plan.origin(tile);
     control.empty[ring.slot].wait(ring.parity ^ 1U);
+    const int next = leader ? tile_after<Traits>(args, tile) : 0;
     Range range;
     uint32_t ignored = 0;
     while (true) {
       range =
           load_tile<Traits>(args, origin, power_of_two(shift), ignored, Shared::tile(plan, ring.slot), warp);
       fence_async_proxy();
-      range = across_warps(range, control.ranges[attempt++ % 2], warp, Traits::kProducers * 4, 1);
+      if (leader) control.next_tiles[attempt % 2] = next;
+      range = across_warps(range, control.ranges[attempt % 2], warp, Traits::kProducers * 4, 1);
+      tile = control.next_tiles[attempt++ % 2];
       if (!Traits::kScaled || range.largest == 0) break;
       if (!is_finite<Traits>(range)) {
         ignored = ignored == 0 ? kIgnoreNan : kIgnoreNonFinite;
         continue;
       }
-      const int top = range.exponent() + shift;
-      const int better = range.shift(kTopExponent - 1);
-      if ((top >= kLeastTileExponent && top <= kTopExponent) || better == shift) break;
+      const int better = better_shift<Traits>(range, shift);
+      if (better == shift) break;
       shift = better;
     }
     if (leader) {
-      const bool wide = Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent);
-      // An infinity meets low parts and flushed weights, and anything may meet the zero taps of an odd
-      // kernel.
-      const bool has_zero_taps = plan.transposed && ((plan.kernel_height | plan.kernel_width) & 1) != 0;
-      const bool is_clean = ignored == 0 && is_finite<Traits>(range);
-      control.tiles[ring.slot] = {origin, power_of_two(-shift),
-                                  range.largest == 0 ? kNoDoubt : (wide ? args.doubt_below : 0.0F),
-                                  ignored == kIgnoreNonFinite || (has_zero_taps && !is_clean)};
+      control.tiles[ring.slot] = describe_tile<Traits>(args, origin, range, shift, ignored);
       control.full[ring.slot].arrive();
     }
+  }
+  // Each consumer learns of the end from the tile that would hold its next unit.
+  for (int told = 0; leader && told < Traits::kConsumers; told += plan.units(), ring.advance(plan.buffers)) {
+    control.empty[ring.slot].wait(ring.parity ^ 1U);
+    control.tiles[ring.slot].origin.image = kNoImage;
+    control.full[ring.slot].arrive();
   }
 }
 

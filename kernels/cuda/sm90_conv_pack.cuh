@@ -46,6 +46,7 @@ __global__ void __launch_bounds__(kPackThreads)
   }
 
   if (threadIdx.x != 0) return;
+  if (row == 0 && block < plan.groups()) args.counts[block].taken = 0;
   RowInfo info{.unscale = power_of_two(-shift)};
   if (Traits::kScaled && range.is_wide(shift, Traits::kFloorExponent)) info.doubt_below = args.doubt_below;
   // Not finite, or so large that unscaling might overflow on the way to a finite result.

@@ -37,7 +37,7 @@ int64_t cells(const ConvShape& shape, int64_t outputs, int64_t padding) {
 // Rough time, in units of work. The weights were fitted to timed tilings of the catalogue's shapes on an
 // H100.
 double cost(const ConvPlan& plan, Products products) {
-  const double units = plan.resident_blocks * plan.tile_chunks;
+  const double units = plan.units();
   // Eight producer warps share the loads.
   const int64_t loads = ceil_div(plan.tile_positions, 32) * plan.slices;
   const double crowding =
@@ -137,8 +137,7 @@ std::optional<ConvPlan> plan_convolution(const ConvShape& shape, Products produc
   plan.tile_bytes = plan.tile_positions * position_bytes;
 
   // A consumer that skipped a whole lap of the ring could mistake one phase of a barrier for another.
-  const int least_buffers = std::max(
-      2, narrow(ceil_div(consumer_warpgroups(products), int64_t{plan.resident_blocks} * plan.tile_chunks)));
+  const int least_buffers = std::max(2, narrow(ceil_div(consumer_warpgroups(products), plan.units())));
   plan.buffers = std::clamp((kRoomySharedLimit - shared_bytes(plan, products)) / plan.tile_bytes,
                             least_buffers, kMaxBuffers);
   if (shared_bytes(plan, products) > kHopperSharedBytes) return std::nullopt;

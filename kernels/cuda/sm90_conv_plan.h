@@ -81,6 +81,7 @@ struct ConvPlan {
   int tile_bytes, buffers;
 
   [[nodiscard]] FUSEBENCH_INLINE int groups() const { return blocks / resident_blocks; }
+  [[nodiscard]] FUSEBENCH_INLINE int units() const { return resident_blocks * tile_chunks; }  // of a tile
 
   // Neighbouring strips run at the same time, so that their halos and partial stores meet in L2.
   [[nodiscard]] FUSEBENCH_INLINE TileOrigin origin(int tile) const {
@@ -183,6 +184,9 @@ double convolution_us(const ConvPlan& plan, Products products);
 
 int shared_bytes(const ConvPlan& plan, Products products);
 
-inline int64_t scratch_bytes(const ConvPlan& plan) { return int64_t{plan.blocks} * plan.block_bytes; }
+inline int64_t packed_bytes(const ConvPlan& plan) { return int64_t{plan.blocks} * plan.block_bytes; }
+inline int64_t scratch_bytes(const ConvPlan& plan) {
+  return packed_bytes(plan) + plan.groups() * int64_t{sizeof(WorkCount)};
+}
 
 }  // namespace fusebench::cuda::sm90

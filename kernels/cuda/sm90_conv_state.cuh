@@ -12,6 +12,8 @@ struct ConvTraits {
   static constexpr bool kSplit = kProducts == Products::Split;
   static constexpr bool kScaled = kSplit || kProducts == Products::Tf32;
   static constexpr bool kMayOverlap = kProducts == Products::Tf32;
+  // Blocks then take the next tile that is free. With split products the results would show which had which.
+  static constexpr bool kSharesTiles = !kSplit;
   using Operand = std::conditional_t<kProducts == Products::BFloat16, __nv_bfloat16, __half>;
   using Element = std::conditional_t<kScaled, float, Operand>;
   using Bits = std::conditional_t<kScaled, uint32_t, uint16_t>;
@@ -30,6 +32,7 @@ struct ConvArguments {
   const Element* x;
   const Element* weight;
   unsigned char* packed_weights;
+  WorkCount* counts;  // one for each group
   Element* output;
   float doubt_below;  // For sums that involve a wide tile or weight row.
   epilogue::ChannelValues channel;
@@ -40,9 +43,13 @@ struct ConvArguments {
 struct TileInfo {
   TileOrigin origin;
   float unscale;
+  float share_of_top;  // How much smaller its scaled values are than they could be.
   float doubt_below;
   bool may_give_false_nan;
 };
+
+// In place of the image, after the last tile.
+constexpr int kNoImage = -1;
 
 // In place of doubt_below, for a weight row or a tile that is exact whatever it meets.
 constexpr float kNoDoubt = -1;
@@ -52,6 +59,7 @@ struct ConvControl {
   Barrier weights_ready, full[kMaxBuffers], empty[kMaxBuffers];
   TileInfo tiles[kMaxBuffers];
   Range ranges[2][8];
+  int next_tiles[2];
 };
 static_assert(sizeof(ConvControl) <= kControlBytes);
 

@@ -64,7 +64,7 @@ __device__ __forceinline__ bool unscale_sums(Accumulator& sums, const RowInfo* r
   bool careful = tile.may_give_false_nan;
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
-    least[h] = fmaxf(mine[h].doubt_below, tile.doubt_below);
+    least[h] = fmaxf(mine[h].doubt_below * tile.share_of_top, tile.doubt_below);
     if (fminf(mine[h].doubt_below, tile.doubt_below) == kNoDoubt && least[h] < INFINITY) least[h] = 0;
     scale[h] = mine[h].unscale * tile.unscale;
     careful |= !(scale[h] >= 0x1p-126F && scale[h] < INFINITY);

@@ -19,6 +19,13 @@ enum class Products : int32_t {
   Split,  // float32 tensors as high and low FP16 parts, for FP32's precision
 };
 
+// Multiprocessors differ in speed. Blocks that take their work by a shared count end together, and stay near
+// each other in memory, so that halos and partly written sectors meet in L2. It fills a cache line.
+struct WorkCount {
+  int taken;
+  int padding[31];
+};
+
 constexpr int element_bytes(Products products) {
   return products == Products::Float16 || products == Products::BFloat16 ? 2 : 4;
 }

@@ -104,6 +104,18 @@ __device__ __forceinline__ bool both_at_least(uint32_t a, uint32_t b) {
   return a == ~0U;
 }
 
+// A miss brings 256 bytes to L2, so that memory is read in longer runs than a warp asks for.
+template <class Bits>
+__device__ __forceinline__ Bits load_with_neighbours(const Bits* place) {
+  Bits bits = 0;
+  if constexpr (sizeof(Bits) == sizeof(uint32_t)) {
+    asm("ld.global.nc.L2::256B.b32 %0, [%1];" : "=r"(bits) : "l"(place));
+  } else {
+    asm("ld.global.nc.L2::256B.b16 %0, [%1];" : "=h"(bits) : "l"(place));
+  }
+  return bits;
+}
+
 // Stores `offset` bytes past `base` if `wanted` is not zero. The compiler's own version branches.
 template <class Element>
 __device__ __forceinline__ void store_if(uint32_t wanted, Element* base, uint32_t offset, float value) {

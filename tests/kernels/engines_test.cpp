@@ -148,6 +148,23 @@ TEST_F(EnginesTest, ConvolutionRescalesFromTileToTile) {
                   "sm90_conv");
 }
 
+// Chance decides which block takes a tile, and so with which scale it is first converted.
+TEST_F(EnginesTest, AConvolutionsBitsDoNotDependOnTheOrderOfItsTiles) {
+  allow_tf32(true);
+  const Layer layer{LayerKind::TransposedConvolution, {2, 2}};
+  const Tensor plain = normal({48, 16, 70, 130}) * powers_of_two({48, 1, 1, 1}, 3);
+  const Tensor weight = normal({16, 8, 4, 4});
+  const Tensor is_second_half = at::arange(16, plain.options()).view({16, 1, 1}) >= 8;
+  const Tensor small_half = at::where(is_second_half, 0x1p-27, 1.0);
+  const Tensor order = at::arange(47, -1, -1, plain.options().dtype(at::kLong));
+  for (const auto& [x, w] :
+       {std::pair{plain, weight}, {plain * small_half, weight / small_half.unsqueeze(1)}}) {
+    const Tensor got = expect_accurate(layer, x, w, kTf32Unit, "sm90_conv");
+    EXPECT_TRUE(got.index_select(0, order).equal(
+        expect_accurate(layer, x.index_select(0, order), w, kTf32Unit, "sm90_conv")));
+  }
+}
+
 TEST_F(EnginesTest, ConvolutionWritesPastTwoToThe31) {
   const Layer layer{LayerKind::TransposedConvolution, {2, 2}};
   const Tensor x = normal({130, 4, 255, 255}).to(at::kHalf);

@@ -133,6 +133,16 @@ TEST_F(BoxStoresTest, CoverLinesOfAnyWidth) {
   }
 }
 
+using BoxQueueTest = EnginesTest;
+TEST_F(BoxQueueTest, HandsOutEveryBoxWhetherOrNotTheWeightsFit) {
+  allow_tf32(true);
+  const Layer layer{LayerKind::Convolution, {1, 1}, {1, 1}};
+  for (const auto& [inputs, kernel] : {std::pair{3, 3}, {64, 5}}) {
+    expect_accurate(layer, normal({97, inputs, 70, 66}), normal({48, inputs, kernel, kernel}), kTf32Unit,
+                    "sm90_box");
+  }
+}
+
 using ClustersTest = EnginesTest;
 TEST_F(ClustersTest, UpdateBuffersAndStandAsideForGradients) {
   const Function block = [](const Tensors& t) {
