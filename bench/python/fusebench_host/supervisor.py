@@ -10,25 +10,10 @@ import os
 import select
 import signal
 import sys
-from contextlib import suppress
 
-from .quiet import Quiet
+from .quiet import Quiet, signal_sessions
 
 POLL_SECONDS = 0.01
-
-
-def signal_session(number: int) -> None:
-    """Ninja gives each compiler a process group of its own, and any of them may be forking just now."""
-    reached = {os.getpid()}
-    while True:
-        count = len(reached)
-        for pid in {int(name) for name in os.listdir("/proc") if name.isdigit()} - reached:
-            with suppress(ProcessLookupError, PermissionError):
-                if os.getsid(pid) == os.getpid():
-                    os.kill(pid, number)
-                    reached.add(pid)
-        if len(reached) == count:
-            return
 
 
 def supervise(builder: int, seconds: float) -> None:
@@ -36,7 +21,7 @@ def supervise(builder: int, seconds: float) -> None:
     while seconds > 0 and os.waitpid(builder, os.WNOHANG)[0] == 0:
         if quiet.is_asked() != is_stopped:
             is_stopped = not is_stopped
-            signal_session(signal.SIGSTOP if is_stopped else signal.SIGCONT)
+            signal_sessions({os.getpid()}, signal.SIGSTOP if is_stopped else signal.SIGCONT)
         if select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
             return
         seconds -= 0 if is_stopped else POLL_SECONDS
@@ -56,7 +41,7 @@ def main(seconds: str, *arguments: str) -> None:
     try:
         supervise(builder, float(seconds))
     finally:
-        signal_session(signal.SIGKILL)
+        signal_sessions({os.getpid()}, signal.SIGKILL)
 
 
 if __name__ == "__main__":
