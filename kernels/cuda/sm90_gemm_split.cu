@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/sm90_gemm.h"
+#include "kernels/cuda/sm90_gemm_split.cuh"
 #include "kernels/cuda/sm90_gemm_split_rows.cuh"
 #include "kernels/cuda/sm90_tensor_map.h"
 #include "kernels/cuda/specialise.h"

@@ -1,7 +1,7 @@
 // The GEMM's first kernel: scales each row of x and splits it into FP16 high and low parts.
 #pragma once
 
-#include "kernels/cuda/sm90_gemm_split.cuh"
+#include "kernels/cuda/sm90_gemm_split_state.cuh"
 
 namespace fusebench::cuda::sm90::splitting {
 
