@@ -20,10 +20,10 @@ else()
 endif()
 
 # Tests that time things or have deadlines need a quiet machine. These do neither, and run side by side.
-set(tests_that_share builds_test check_test clusters_test conv_plan_test inductor_test load_inline_test
-  networks_test ops_test python_ops_test reports_test results_test)
-set(tests_that_use_a_gpu backend_test bench_all_gpu_test check_test clusters_test inductor_test load_inline_test
-  ops_test python_ops_test timing_test triton_test verdicts_test)
+set(tests_that_share backend_test builds_test check_test clusters_test conv_plan_test inductor_test
+  load_inline_test networks_test ops_test python_ops_test reports_test results_test)
+set(tests_that_use_a_gpu backend_test bench_all_gpu_test check_test clusters_test fused_candidate_test
+  inductor_test load_inline_test ops_test python_ops_test timing_test triton_test verdicts_test)
 function(fusebench_schedule_test test)
   cmake_path(GET test STEM name)
   if(NOT name IN_LIST tests_that_share)

@@ -9,7 +9,6 @@ from unittest import mock
 
 import fusebench
 import torch
-from support import EXAMPLES, FilesTest
 from torch import nn
 from torch.nn import functional
 from torch.torch_version import TorchVersion
@@ -140,18 +139,7 @@ class Backend(unittest.TestCase):
         self.assertNotIn("batch_norm", explain(self.model.eval(), lambda: (self.images(2),)))
 
 
-@needs_the_backend
-class FusedCandidate(FilesTest):
-    def test_a_python_problem_is_fused_and_its_plan_reported(self):
-        problem = EXAMPLES / "problems" / "linear_relu_divide.py"
-        sizes = ("--set=batch=64", "--set=in_features=96", "--set=out_features=80")
-        done = self.call(f"--problem={problem}", "--candidate=fused", f"--device={DEVICE}", *sizes)
-        self.expect(done.cases["fused"], "ok")
-        self.assertEqual(done.cases["fused"]["grade"], "robust")
-        self.assertIn("fused linear: Relu(y) Multiply(%0, 0.5) -> [64, 80]", done.cases["fused"]["plan"])
-
-
-class OlderTorch(FilesTest):
+class OlderTorch(unittest.TestCase):
     def test_the_backend_names_the_version_that_it_needs(self):
         layer, x = nn.Linear(4, 4), torch.rand(2, 4)
         with mock.patch.object(torch, "__version__", TorchVersion("2.3.1")):
@@ -161,13 +149,6 @@ class OlderTorch(FilesTest):
             ):
                 with self.assertRaisesRegex(RuntimeError, "needs torch 2.4 or later, and this is 2.3.1"):
                     call()
-
-    @unittest.skipIf(torch.__version__ >= "2.4", "this torch has the backend")
-    def test_the_fused_candidate_is_skipped(self):
-        problem = EXAMPLES / "problems" / "linear_relu_divide.py"
-        sizes = ("--set=batch=4", "--set=in_features=8", "--set=out_features=8")
-        done = self.call(f"--problem={problem}", "--candidate=fused", "--device=cpu", *sizes)
-        self.expect(done.cases["fused"], "skipped", "needs torch 2.4")
 
 
 if __name__ == "__main__":
