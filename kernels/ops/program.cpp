@@ -133,14 +133,17 @@ Tensors Program::run(const Tensors& arguments) const {
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (graph.inputs[i] != kNoValue) values[graph.inputs[i]] = arguments[i];
   }
+  std::string engines;
   for (const Instruction& instruction : instructions_) {
     if (instruction.op) {
       run_as_recorded(graph.nodes[instruction.step.nodes[0]], *instruction.op, values);
     } else {
       run_fused(instruction, values);
+      engines.append(engines.empty() ? "" : "+").append(last_engine());
     }
     for (const ValueId value : instruction.last_uses) values[value].reset();
   }
+  set_last_engine(engines);
   Tensors results;
   for (const ValueId value : graph.outputs)
     results.push_back(value == kNoValue ? at::Tensor() : values[value]);

@@ -41,6 +41,13 @@ TEST(FuseOnACpu, ASingleStepAmongOtherCallsStaysLibtorchs) {
               HasSubstr("left tanh: it is one pass already"));
 }
 
+TEST(FuseOnACpu, TheEngineOfEveryStepIsNamed) {
+  const Fused twice =
+      fuse([](const Tensors& t) { return Tensors{at::linear(at::linear(t[0], t[1]).tanh(), t[1]).relu()}; });
+  twice({at::randn({4, 9}), at::randn({9, 9})});
+  EXPECT_EQ(last_engine(), "libtorch+cpu_pass+libtorch+cpu_pass");
+}
+
 TEST_P(FuseTest, ABatchNormInInferenceJoinsAnyConvolution) {
   for (const int64_t dimensions : {1, 2, 3}) {
     for (const bool transposed : {false, true}) {
