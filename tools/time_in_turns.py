@@ -12,7 +12,7 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from queue import SimpleQueue
@@ -65,38 +65,54 @@ class Servers:
             server.stop()
 
 
-def calls_for(servers: Servers, flags: list[str], problems: Path | None) -> list[list[str]]:
-    """The flags of one call for each case."""
+def calls_for(servers: Servers, flags: list[str], problems: Path | None) -> dict[str, list[str]]:
+    """The flags of each call, by its case's id or its problem's name."""
     if problems is not None:
-        return [[*flags, f"--problem={file}"] for file in sorted(problems.glob("*.py"))]
+        return {file.stem: [*flags, f"--problem={file}"] for file in sorted(problems.glob("*.py"))}
     listed = servers.report_for([*flags, "--benchmark_list_tests"])["cases"]
-    return [[*flags, f"--benchmark_filter={case['id']}"] for case in listed]
+    return {case["id"]: [*flags, f"--benchmark_filter={case['id']}"] for case in listed}
 
 
-def reports_of(servers: Servers, calls: list[list[str]]) -> Iterator[tuple[int, Report]]:
-    """With the index of its call. One that fails comes again: the others may have held the memory it needed."""
+def finished(path: Path, command: str, names: Iterable[str]) -> dict[str, Report]:
+    """What the same command had timed when it was interrupted."""
+    earlier = json.loads(path.read_text()) if path.is_file() else {}
+    if earlier.get("complete", True) or earlier["environment"]["command"] != command:
+        return {}
+    timed = [case for case in earlier["cases"] if case["status"] == "ok"]
+    cases = {name: [case for case in timed if name in (case["id"], case["model"])] for name in names}
+    return {name: earlier | {"cases": found} for name, found in cases.items() if found}
+
+
+def reports_of(servers: Servers, calls: dict[str, list[str]]) -> Iterator[tuple[str, Report]]:
+    """A call that fails comes again at the end: the others may have held the memory that it needed."""
     failed = []
     pool = ThreadPoolExecutor(len(servers.all))
     try:
-        futures = {pool.submit(servers.report_for, call): index for index, call in enumerate(calls)}
+        futures = {pool.submit(servers.report_for, call): name for name, call in calls.items()}
         for future in as_completed(futures):
             yield futures[future], future.result()
             if any(case["status"] != "ok" for case in future.result()["cases"]):
                 failed.append(futures[future])
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    for index in failed:
-        yield index, servers.report_for(calls[index])
+    for name in failed:
+        yield name, servers.report_for(calls[name])
 
 
-def joined(reports: dict[int, Report], calls: int) -> Report:
-    first = next(iter(reports.values()))
+def time_all(servers: Servers, calls: dict[str, list[str]], path: Path) -> bool:
+    """Returns whether no case failed."""
     command = shlex.join(["tools/time_in_turns.py", *sys.argv[1:]])
-    return first | {
-        "complete": len(reports) == calls,
-        "environment": first["environment"] | {"command": command},
-        "cases": [case for index in sorted(reports) for case in reports[index]["cases"]],
-    }
+    reports = finished(path, command, calls)
+    cases: list[dict[str, Any]] = []
+    for name, report in reports_of(servers, {name: calls[name] for name in calls if name not in reports}):
+        reports[name] = report
+        cases = [case for known in calls if known in reports for case in reports[known]["cases"]]
+        environment = report["environment"] | {"command": command}
+        whole = report | {"complete": len(reports) == len(calls), "environment": environment, "cases": cases}
+        path.write_text(json.dumps(whole, indent=1))
+        for case in report["cases"]:
+            print(f"[{len(reports)}/{len(calls)}] {case['id']}: {case['status']}", file=sys.stderr)
+    return all(case["status"] in ("ok", "skipped") for case in cases)
 
 
 def main() -> int:
@@ -111,21 +127,18 @@ def main() -> int:
         parser.error("--at-once must be at least 1")
 
     servers = Servers(options.at_once)
-    reports: dict[int, Report] = {}
     try:
         calls = calls_for(servers, [*flags, "--checks=none"], options.problems)
         if not calls:
             parser.error("there is no case to time")
-        for index, report in reports_of(servers, calls):
-            reports[index] = report
-            options.report.write_text(json.dumps(joined(reports, len(calls)), indent=1))
-            for case in report["cases"]:
-                print(f"[{len(reports)}/{len(calls)}] {case['id']}: {case['status']}", file=sys.stderr)
+        return 0 if time_all(servers, calls, options.report) else 1
     except (ValueError, OSError) as error:
         parser.error(str(error))
+    except KeyboardInterrupt:
+        print("interrupted: the same command goes on from here", file=sys.stderr)
+        return 128 + signal.SIGINT
     finally:
         servers.stop()
-    return int(any(case["status"] not in ("ok", "skipped") for case in joined(reports, len(calls))["cases"]))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class Clusters(unittest.TestCase):
 
 
 class Stem(nn.Module):
-    """Two sinks, a value that leaves the first before its end, and work for Inductor and for a linear layer."""
+    """Two sinks, a value that the first shares with a mean, and work for Inductor and a linear layer."""
 
     def __init__(self):
         super().__init__()

@@ -73,6 +73,21 @@ class Turns(unittest.TestCase):
         for letter in "ab":
             self.assertTrue(letter * 2000 in log.read_text(), f"the samples of {letter} were interrupted")
 
+    def test_an_interrupted_run_goes_on(self):
+        log, path = self.folder / "log", self.folder / "fusebench-report.json"
+        (self.folder / "problems" / "a.py").write_text(PROBLEM.format(log=str(log), letter="a"))
+        flags = ("--at-once=1", "--benchmark_min_time=6x")
+        self.call(*flags)
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"complete": False}))
+        (self.folder / "problems" / "b.py").write_text(PROBLEM.format(log=str(log), letter="b"))
+        log.unlink()
+        self.call(*flags)
+        self.assertEqual(set(log.read_text()), {"b"})
+        report = json.loads(path.read_text())
+        self.assertEqual(
+            (report["complete"], [case["model"] for case in report["cases"]]), (True, ["a", "b"])
+        )
+
     def test_an_empty_folder_is_named(self):
         done = self.call()
         self.assertEqual(done.returncode, 2)
