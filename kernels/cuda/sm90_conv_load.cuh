@@ -13,13 +13,6 @@ constexpr int kLeastTileExponent = 9;
 constexpr uint32_t kIgnoreNonFinite = 0U - kInfiniteRange;
 constexpr uint32_t kIgnoreNan = kIgnoreNonFinite - 1;
 
-// Written so that it is one multiply-add.
-template <class T>
-__device__ __forceinline__ const T* offset_by(const T* pointer, uint32_t count, uint32_t bytes) {
-  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(pointer) +
-                                    static_cast<uint64_t>(count) * bytes);
-}
-
 // Converts eight channels of one position and stores them.
 template <class Traits>
 __device__ __forceinline__ void store_octet(const typename Traits::Bits* bits, float scale, uint4* place,

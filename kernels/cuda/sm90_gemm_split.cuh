@@ -6,7 +6,8 @@
 //
 // One warpgroup feeds two rings with TMA. The other two take 64 weight rows each: while one multiplies 64 of
 // K, the other splits its next weights, and now and then adds its product to its FP32 total (the tensor cores
-// truncate as they add). The GPU's power bounds it, or at a batch of 128 the reading of the weights.
+// truncate as they add). The splitting and the GPU's power bound it, or at a batch of 128 the reading of the
+// weights.
 #pragma once
 
 #include "kernels/cuda/sm90_gemm_split_store.cuh"
@@ -33,6 +34,9 @@ __device__ __forceinline__ void feed_weights(const Arguments& args, Shared& shar
       }
     }
   });
+  // The last step reads ahead like any other.
+  shared.weights_empty[ring.slot].wait(ring.parity ^ 1U);
+  shared.weights_full[ring.slot].arrive();
 }
 
 // One block of the cluster fetches the high parts for both, the other the low parts.
@@ -60,8 +64,7 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
     Accumulator total{};
     Accumulator product{};
     WeightRow rows[2];
-    const auto load_weights = [&](bool have_arrived) {
-      if (!have_arrived) shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
+    const auto load_weights = [&] {
       rows[0].load(shared.weights[weight_ring.slot], row);
       rows[1].load(shared.weights[weight_ring.slot], row + 8);
     };
@@ -71,7 +74,10 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
       for (int i = 0; i < kAccumulators; ++i) total[i] = fmaf(product[i], unscale[i / 2 % 2], total[i]);
     };
 
-    load_weights(false);
+    shared.weights_full[weight_ring.slot].wait(weight_ring.parity);
+    load_weights();
+    wait_for_previous_kernel();
+    prefetch_for_epilogue(args, tile.first_sample, tile.first_feature + row);
     bool is_wary = true;
     int steps_in_product = 0;
     for (int step = 0; step < args.steps; ++step, x_ring.advance(kXSlots)) {
@@ -85,7 +91,11 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
       });
       const uint64_t x_high = swizzled_operand(shared.x[x_ring.slot][0]);
       const uint64_t x_low = swizzled_operand(shared.x[x_ring.slot][1]);
-      const bool is_last = step + 1 == args.steps;
+      // Not before the weights were used: an arrival can overtake the loads before it.
+      __syncwarp();
+      if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
+      weight_ring = next;
+      if (!has_weights) shared.weights_full[next.slot].wait(next.parity);
       if (!has_x) shared.x_full[x_ring.slot].wait(x_ring.parity);
       pin(product);
       wgmma_fence();
@@ -94,25 +104,20 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
       for (int k = 0; k < 4; ++k) {
         wgmma<__half>(product, weights.low[k], moved_on(x_high, 2 * k), k > 0 || steps_in_product > 0);
         wgmma<__half>(product, weights.high[k], moved_on(x_low, 2 * k), true);
+        // A product with operands in registers holds the warp up, so after the last one this would be late.
+        if (k == 1) load_weights();
       }
 #pragma unroll
       for (int k = 0; k < 4; ++k) wgmma<__half>(product, weights.high[k], moved_on(x_high, 2 * k), true);
       wgmma_commit();
-
-      // Not before the weights were used: an arrival can overtake the loads before it.
-      __syncwarp();
-      if (lane == 0) shared.weights_empty[weight_ring.slot].arrive();
-      weight_ring = next;
-      if (!is_last) load_weights(has_weights);
       wgmma_wait(product);
       if (lane < 2) shared.x_empty[x_ring.slot].arrive_in_block(lane);
-      if (++steps_in_product == args.steps_per_product || is_last) {
+      if (++steps_in_product == args.steps_per_product || step + 1 == args.steps) {
         add_product();
         steps_in_product = 0;
       }
     }
-    wait_for_previous_kernel();
-    finish_tile<Tail>(args, total, rows, tile.first_sample + lane % 4 * 2, tile.first_feature + row);
+    finish_tile<Tail>(args, total, rows, tile.first_sample, tile.first_feature + row);
   });
 }
 
@@ -132,7 +137,7 @@ __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
 
   const int warp = warp_index();
   if (warp >= kConsumerWarps) {
-    release_registers<40>();
+    release_registers<24>();
     if (threadIdx.x == kConsumerWarps * kWarp) {
       feed_weights(args, shared);
     } else if (threadIdx.x == (kConsumerWarps + 1) * kWarp) {
@@ -141,7 +146,7 @@ __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
     }
     leave_cluster();
   } else {
-    claim_registers<232>();
+    claim_registers<240>();
     consume<Tail>(args, shared, warp);
     leave_cluster();
   }

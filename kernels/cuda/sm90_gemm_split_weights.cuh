@@ -70,21 +70,20 @@ struct Fragments {
     }
   }
 
-  // Whether a value overflowed, which leaves its low part not finite, or is zero or below the floor.
+  // Whether a value overflowed, or is zero or below the floor. Doubling drops the signs, and what is below
+  // the floor then wraps round to the top. The carries between the halves move a limit by one place at most.
   [[nodiscard]] __device__ __forceinline__ bool are_suspect() const {
-    constexpr uint32_t kFloors = 0x00010001U * ((15 + kSplitFloorExponent) << 10);
-    uint32_t least[4], low_products[2] = {};
+    constexpr uint32_t kBoth = 0x00010001U;
+    constexpr uint32_t kFloor = (15 + kSplitFloorExponent) << 11, kInfinity = 31 << 11;
+    constexpr uint32_t kLessFloors = kBoth * (0x10000 - kFloor), kLimits = kBoth * (kInfinity - kFloor - 1);
+    uint32_t most[2] = {};
 #pragma unroll
-    for (int k = 0; k < 4; ++k) {
-      least[k] = least_magnitudes(least_magnitudes(high[k][0], high[k][1]),
-                                  least_magnitudes(high[k][2], high[k][3]));
-      low_products[0] = multiply_add_halves(low[k][0], low[k][2], low_products[0]);
-      low_products[1] = multiply_add_halves(low[k][1], low[k][3], low_products[1]);
+    for (int i = 0; i < 8; ++i) {
+      const uint32_t(&step)[4] = high[i / 2];
+      most[i % 2] =
+          larger_halves(most[i % 2], step[i % 2] * 2 + kLessFloors, step[i % 2 + 2] * 2 + kLessFloors);
     }
-    uint32_t smallest =
-        least_magnitudes(least_magnitudes(least[0], least[1]), least_magnitudes(least[2], least[3]));
-    for (const uint32_t sum : low_products) smallest = multiply_add_halves(sum, 0, smallest);
-    return !both_at_least(smallest, kFloors);
+    return larger_halves(most[0], most[1], kLimits) != kLimits;
   }
 };
 

@@ -86,22 +86,17 @@ __device__ __forceinline__ uint32_t rounded_to_tf32(float value) {
   return bits;
 }
 
-// These three take pairs of FP16 values.
-__device__ __forceinline__ uint32_t least_magnitudes(uint32_t a, uint32_t b) {
-  asm("{ .reg .b32 other; abs.f16x2 other, %1; abs.f16x2 %0, %0; min.f16x2 %0, %0, other; }"
-      : "+r"(a)
-      : "r"(b));
+// Of pairs of unsigned 16-bit numbers. It is one instruction.
+__device__ __forceinline__ uint32_t larger_halves(uint32_t a, uint32_t b, uint32_t c) {
+  asm("{ .reg .b32 t; max.u16x2 t, %0, %1; max.u16x2 %0, t, %2; }" : "+r"(a) : "r"(b), "r"(c));
   return a;
 }
 
-__device__ __forceinline__ uint32_t multiply_add_halves(uint32_t a, uint32_t b, uint32_t sum) {
-  asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-  return sum;
-}
-
-__device__ __forceinline__ bool both_at_least(uint32_t a, uint32_t b) {
-  asm("set.ge.u32.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a == ~0U;
+// Written so that it is one multiply-add.
+template <class T>
+__device__ __forceinline__ T* offset_by(T* pointer, uint32_t count, uint32_t bytes) {
+  using Byte = std::conditional_t<std::is_same_v<T, const T>, const char, char>;
+  return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + static_cast<uint64_t>(count) * bytes);
 }
 
 // A miss brings 256 bytes to L2, so that memory is read in longer runs than a warp asks for.

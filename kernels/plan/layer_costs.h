@@ -17,8 +17,8 @@ constexpr double kMemoryBytesPerUs = 2.6e6;
 inline double split_gemm_us(const cuda::sm90::ProductShape& shape, int multiprocessors) {
   using epilogue::ceil_div;
   constexpr double kStartUs = 10;
-  constexpr double kStepUs = 1.17;  // for 64 of the sum
-  constexpr double kEpilogueSteps = 6;
+  constexpr double kStepUs = 1.1;  // for 64 of the sum
+  constexpr double kEpilogueSteps = 4.5;
   constexpr double kCopiedElementsPerUs = 3e5;
   const auto waves = static_cast<double>(
       ceil_div(ceil_div(shape.batch, 128) * ceil_div(shape.out_channels, 256), multiprocessors / 2));
