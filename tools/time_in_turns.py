@@ -37,27 +37,35 @@ class Servers:
         self.turn = threading.Lock()
         self.timing: set[Server] = set()  # the one whose turn it is, and those that wait for theirs
 
+    def begin_turn(self, server: Server) -> None:
+        if server not in self.timing:
+            self.timing.add(server)
+            self.turn.acquire()
+            signal_servers(self.all - {server}, signal.SIGSTOP)
+            signal_servers({server}, signal.SIGCONT)
+
+    def end_turn(self, server: Server) -> None:
+        if server in self.timing:
+            self.timing.remove(server)
+            if not self.timing:
+                signal_servers(self.all, signal.SIGCONT)
+            self.turn.release()
+
     def report_for(self, flags: list[str]) -> Report:
         server = self.idle.get()
-
-        def take_turn(stage: str) -> None:
-            if stage == "timing" and server not in self.timing:
-                self.timing.add(server)
-                self.turn.acquire()
-                signal_servers(self.all - {server}, signal.SIGSTOP)
-                signal_servers({server}, signal.SIGCONT)
-
         try:
-            return server.report_for(
-                flags, take_turn, lambda text: print(text.decode(errors="replace"), end="", file=sys.stderr)
+            report = server.report_for(
+                flags,
+                lambda stage: (self.begin_turn if stage == "timing" else self.end_turn)(server),
+                lambda text: print(text.decode(errors="replace"), end="", file=sys.stderr),
             )
         finally:
-            if server in self.timing:
-                self.timing.remove(server)
-                if not self.timing:
-                    signal_servers(self.all, signal.SIGCONT)
-                self.turn.release()
+            self.end_turn(server)
             self.idle.put(server)
+        for case in report["cases"]:  # These are measured after the turn.
+            case.pop("ceilings", None)
+            case.pop("limit", None)
+        return report
 
     def stop(self) -> None:
         signal_servers(self.all, signal.SIGCONT)

@@ -74,6 +74,7 @@ class CaseRun {
     if (!options_.check_only && meets_requirement()) {
       // What a check has overwritten may bring the timing down, which is no more the ordinary calls' fault.
       send_result_so_far(/*is_wanted=*/!checker_->verdict().findings.empty());
+      if (options_.checks.empty()) call_unchecked();
       channel_.send(Message::stage, "timing");
       time();
     }
@@ -208,6 +209,15 @@ class CaseRun {
     uint64_t answers = 0;
     for (int i = 0; i < kTries && answers != control_.answers; ++i) answers = checker_->reference_answers();
     channel_.send(Message::answers, std::to_string(answers));
+  }
+
+  // So that a candidate is loaded and compiled before its timing is announced, as it is by any check.
+  void call_unchecked() {
+    channel_.send(Message::stage, "making the first call");
+    checker_->begin_unwatched_calls();
+    checker_->vary();
+    checker_->call_candidate();
+    checker_->end_control();
   }
 
   void time() {
