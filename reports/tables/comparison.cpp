@@ -106,40 +106,30 @@ void add_groups(Groups& groups, Labels labels, const std::map<const Source*, Gro
 
 }  // namespace
 
-Section summary_section(const std::vector<Source>& sources, const std::vector<double>& fast_p,
-                        const Grouping& grouping) {
+Section candidates_summary(const std::vector<Source>& sources, const std::vector<double>& fast_p) {
   std::map<Labels, std::map<const Source*, Group>> alike;
   int64_t constants = 0;
   for (const Source& source : sources) {
     for (const CaseResult& result : source.report.cases) {
-      alike[grouping.labels_of(result, source)][&source].push_back(&result);
+      const Labels labels{device_name_of(result, source), result.precision, result.pass,
+                          result.baseline.value_or(""), candidate_of(result)};
+      alike[labels][&source].push_back(&result);
       constants += result.constant_output ? 1 : 0;
     }
   }
   Groups groups;
   for (const auto& [labels, by_source] : alike) add_groups(groups, labels, by_source);
 
-  Section section;
-  std::vector<Column>& columns = section.table.columns;
-  for (const std::string& title : grouping.titles) columns.push_back({title});
-  columns.push_back({"report"});
+  if (groups.empty()) return {};
+  Section summary{.title = "Summary"};
+  std::vector<Column>& columns = summary.table.columns;
+  for (const char* title : {"device", "precision", "pass", "baseline", "candidate", "report"})
+    columns.push_back({title});
   for (const char* title : {"ok", "failed", "skipped", "robust", "correct", "geometric mean"})
     columns.push_back({title, Align::right});
   for (const double p : fast_p) columns.push_back({fmt::format("fast_{:g}", p), Align::right});
-  for (const auto& [labels, group] : groups) section.table.rows.push_back(summary_row(labels, group, fast_p));
-  if (constants > 0) section.lines.push_back(left_out(constants) + " of the geometric mean and of fast_p.");
-  return section;
-}
-
-Section candidates_summary(const std::vector<Source>& sources, const std::vector<double>& fast_p) {
-  const auto labels_of = [](const CaseResult& result, const Source& source) -> Labels {
-    return {device_name_of(result, source), result.precision, result.pass, result.baseline.value_or(""),
-            candidate_of(result)};
-  };
-  Section summary =
-      summary_section(sources, fast_p, {{"device", "precision", "pass", "baseline", "candidate"}, labels_of});
-  if (summary.table.rows.empty()) return {};
-  summary.title = "Summary";
+  for (const auto& [labels, group] : groups) summary.table.rows.push_back(summary_row(labels, group, fast_p));
+  if (constants > 0) summary.lines.push_back(left_out(constants) + " of the geometric mean and of fast_p.");
   summary.lines.emplace_back(
       "The geometric mean is of the speedups of the ok cases. fast_p is the share of the cases that ran "
       "which are right and more than p times faster.");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <stdexcept>
 
@@ -11,8 +12,8 @@
 #include "reports/gate/error_rates.h"
 #include "reports/grades.h"
 #include "reports/json.h"
+#include "reports/statistics.h"
 #include "reports/tables/charts.h"
-#include "reports/tables/comparison.h"
 #include "reports/tables/overview.h"
 #include "reports/text.h"
 
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 
 const std::string kOurs = "fused";
 const std::string kCompiler = "torch.compile";
+const std::string kTf32Report = "tf32.json";
 const std::string kNothing = "Not measured yet.\n";
 
 std::vector<Source> read_folder(const fs::path& folder) {
@@ -51,6 +53,23 @@ const CaseResult* compiled_twin(const std::vector<Source>& sources, const CaseRe
     }
   }
   return nullptr;
+}
+
+std::optional<double> speedup_over_compiler(const std::vector<Source>& sources, const CaseResult& ours) {
+  const CaseResult* compiled = compiled_twin(sources, ours);
+  if (compiled == nullptr || !compiled->candidate_ms || !ours.candidate_ms) return {};
+  return *compiled->candidate_ms / *ours.candidate_ms;
+}
+
+std::optional<double> speedup_over_eager(const CaseResult& ours) {
+  return ours.speedup ? std::optional(ours.speedup->value) : std::nullopt;
+}
+
+// With TF32 allowed on both sides.
+std::optional<double> speedup_at_tf32(const Report& tf32, const CaseResult& ours) {
+  if (ours.precision == "tf32") return speedup_over_eager(ours);
+  const auto twin = std::ranges::find(tf32.cases, ours.model, &CaseResult::model);
+  return twin == tf32.cases.end() ? std::nullopt : speedup_over_eager(*twin);
 }
 
 std::string time_or_status(const CaseResult& result) {
@@ -107,15 +126,39 @@ std::string family_of(const CaseResult& result) {
   return result.model.starts_with("conv_") ? "convolution" : "pointwise";
 }
 
-std::string families(const Report& ours) {
+// The geometric mean and the least. It says so where some cases have no figure.
+std::string spread_of(const std::vector<const CaseResult*>& cases,
+                      const std::function<std::optional<double>(const CaseResult&)>& speedup_of) {
+  std::vector<double> speedups;
+  for (const CaseResult* result : cases) {
+    if (const auto speedup = speedup_of(*result)) speedups.push_back(*speedup);
+  }
+  if (speedups.empty()) return "";
+  return fmt::format("{} ({}){}", format_speedup(geometric_mean(speedups)),
+                     format_speedup(std::ranges::min(speedups)),
+                     speedups.size() < cases.size() ? fmt::format(", of {}", speedups.size()) : "");
+}
+
+std::string families(const std::vector<Source>& sources, const Report& ours) {
   if (ours.cases.empty()) return kNothing;
-  const auto labels_of = [](const CaseResult& result, const Source&) {
-    return std::vector{family_of(result), result.precision};
-  };
-  Section section = summary_section({{.report = ours}}, {1, 2}, {{"family", "precision"}, labels_of});
-  const auto last = section.table.columns.end();
-  last[-2].title = "faster";
-  last[-1].title = "over twice as fast";
+  std::map<std::vector<std::string>, std::vector<const CaseResult*>> groups;
+  for (const CaseResult& result : ours.cases)
+    groups[{family_of(result), result.precision}].push_back(&result);
+  const Report tf32 = our_cases(sources, kTf32Report);
+  Section section{.table = {.columns = {{"Family"}, {"Precision"}}}};
+  for (const char* title :
+       {"Models", "Robust", "Over eager", "Over torch.compile", "Over eager, both at tf32"})
+    section.table.columns.push_back({title, Align::right});
+  for (const auto& [labels, cases] : groups) {
+    const auto robust =
+        std::ranges::count_if(cases, [](const CaseResult* c) { return c->grade == Grade::robust; });
+    section.table.rows.push_back(
+        {{labels[0], labels[1], std::to_string(cases.size()), std::to_string(robust),
+          spread_of(cases, speedup_over_eager),
+          spread_of(cases, [&](const CaseResult& c) { return speedup_over_compiler(sources, c); }),
+          spread_of(cases, [&](const CaseResult& c) { return speedup_at_tf32(tf32, c); })}});
+  }
+  section.lines.emplace_back("Each speedup is a geometric mean, with the least in brackets.");
   return to_markdown({section});
 }
 
@@ -130,7 +173,10 @@ std::string results(const std::vector<Source>& sources, const Report& catalogue)
         fmt::format("{}, {:.10}. Command: {}", describe(machine), machine.date, machine.command));
     // Remarks stay in the reports: there are several for each of a hundred cases.
     std::vector<CaseResult> cases = source.report.cases;
-    Section table = case_section(cases);
+    // The compiler's times stand beside ours above.
+    const Section table = std::ranges::count(cases, kCompiler, &CaseResult::candidate) == std::ssize(cases)
+                              ? Section{}
+                              : case_section(cases);
     for (CaseResult& result : cases)
       std::erase_if(result.notes, [](const Finding& note) { return !note.grade; });
     document.insert(document.end(), {heading, table, {.lines = findings_section(cases).lines}});
@@ -167,7 +213,7 @@ std::map<fs::path, std::string> published_pages(const fs::path& root) {
     text = replace_region(text, region, content);
   };
   fill(root / "README.md", "headline", headline(sources, shown));
-  fill(root / "docs/results.md", "families", families(catalogue));
+  fill(root / "docs/results.md", "families", families(sources, catalogue));
   fill(root / "docs/results.md", "results", results(sources, catalogue));
   fill(root / "docs/gate.md", "error-rates", error_rates(read_folder(root / "reports/recordings")));
   pages[root / "docs/speedup.svg"] = headline_chart(sources, shown);

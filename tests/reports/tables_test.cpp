@@ -242,7 +242,7 @@ TEST(Publish, FillsOnlyTheMarkedRegions) {
   publish("headline.json", {exact_case("linear_a", 4)});
   publish("compiled.json", {exact_case("linear_a", 2, "torch.compile")});
   publish("catalogue.json", {exact_case("linear_a", 4), exact_case("linear_b", 1), exact_case("relu", 1)});
-
+  publish("tf32.json", {exact_case("linear_a", 6), exact_case("linear_b", 1.5)});
   publish("graded.json", {graded_case("m", Grade::correct)});
 
   auto pages = tables::published_pages(root);
@@ -250,7 +250,8 @@ TEST(Publish, FillsOnlyTheMarkedRegions) {
   EXPECT_THAT(
       readme,
       HasSubstr("| linear_a | fp32 | 8.000 | 4.000 | 2.000 | 4.00x (4.000 to 4.000) | 2.5e-07 / 1.6e-06 |"));
-  EXPECT_THAT(pages[root / "docs/results.md"], HasSubstr("| linear | fp32 | 2 | 0 | 0 | 2.00x |"));
+  EXPECT_THAT(pages[root / "docs/results.md"],
+              HasSubstr("| linear | fp32 | 2 | 0 | 2.00x (1.00x) | 2.00x (2.00x), of 1 | 3.00x (1.50x) |"));
   EXPECT_THAT(readme, testing::AllOf(testing::StartsWith("before<!--"), testing::EndsWith("-->after")));
   EXPECT_THAT(pages[root / "docs/results.md"], HasSubstr("## compiled.json"));
   EXPECT_THAT(pages[root / "docs/results.md"],
