@@ -34,6 +34,11 @@ std::string grade_suffix(const CaseResult& result) {
   return fmt::format(" (graded {})", to_string(*result.grade));
 }
 
+std::string grade_count(const std::vector<const CaseResult*>& cases, Grade grade) {
+  if (std::ranges::none_of(cases, [](const CaseResult* c) { return c->grade.has_value(); })) return "";
+  return std::to_string(std::ranges::count(cases, grade, &CaseResult::grade));
+}
+
 std::string kind_of_note(const Finding& note) {
   return note.grade ? fmt::format("not {}", to_string(*note.grade)) : "note";
 }

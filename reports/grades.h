@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "reports/result.h"
 
@@ -17,6 +18,9 @@ std::string describe_grade(const CaseResult& result);
 // " (graded correct)", to follow a status or a speedup. Empty without a grade, and where it would repeat
 // "wrong".
 std::string grade_suffix(const CaseResult& result);
+
+// How many have exactly that grade. Empty, and so no column, where none has any.
+std::string grade_count(const std::vector<const CaseResult*>& cases, Grade grade);
 
 // What a note is: "not robust" for a check that failed, and "note" for a remark.
 std::string kind_of_note(const Finding& note);

@@ -19,12 +19,6 @@ constexpr size_t kMaxCandidateColumns = 8;
 using Labels = std::vector<std::string>;
 using Group = std::vector<const CaseResult*>;
 
-// Empty, and so no column, where no case has a grade.
-std::string grade_count(const Group& group, Grade grade) {
-  if (std::ranges::none_of(group, [](const CaseResult* c) { return c->grade.has_value(); })) return "";
-  return std::to_string(std::ranges::count(group, grade, &CaseResult::grade));
-}
-
 // The geometric mean, then fast_p for each p.
 std::vector<std::string> speed_cells(const Group& group, const std::vector<double>& fast_p) {
   std::vector<double> speedups;

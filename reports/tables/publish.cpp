@@ -150,10 +150,8 @@ std::string families(const std::vector<Source>& sources, const Report& ours) {
        {"Models", "Robust", "Over eager", "Over torch.compile", "Over eager, both at tf32"})
     section.table.columns.push_back({title, Align::right});
   for (const auto& [labels, cases] : groups) {
-    const auto robust =
-        std::ranges::count_if(cases, [](const CaseResult* c) { return c->grade == Grade::robust; });
     section.table.rows.push_back(
-        {{labels[0], labels[1], std::to_string(cases.size()), std::to_string(robust),
+        {{labels[0], labels[1], std::to_string(cases.size()), grade_count(cases, Grade::robust),
           spread_of(cases, speedup_over_eager),
           spread_of(cases, [&](const CaseResult& c) { return speedup_over_compiler(sources, c); }),
           spread_of(cases, [&](const CaseResult& c) { return speedup_at_tf32(tf32, c); })}});

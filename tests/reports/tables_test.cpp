@@ -251,7 +251,7 @@ TEST(Publish, FillsOnlyTheMarkedRegions) {
       readme,
       HasSubstr("| linear_a | fp32 | 8.000 | 4.000 | 2.000 | 4.00x (4.000 to 4.000) | 2.5e-07 / 1.6e-06 |"));
   EXPECT_THAT(pages[root / "docs/results.md"],
-              HasSubstr("| linear | fp32 | 2 | 0 | 2.00x (1.00x) | 2.00x (2.00x), of 1 | 3.00x (1.50x) |"));
+              HasSubstr("| linear | fp32 | 2 | 2.00x (1.00x) | 2.00x (2.00x), of 1 | 3.00x (1.50x) |"));
   EXPECT_THAT(readme, testing::AllOf(testing::StartsWith("before<!--"), testing::EndsWith("-->after")));
   EXPECT_THAT(pages[root / "docs/results.md"], HasSubstr("## compiled.json"));
   EXPECT_THAT(pages[root / "docs/results.md"],
