@@ -37,18 +37,22 @@ void check_mask(TrialRunner& runner, size_t input) {
   }
 }
 
+// One value may come again among the others, as padding does.
 bool has_distinct_lines(const at::Tensor& indices) {
-  return std::get<0>(indices.sort()).diff().ne(0).all().item<bool>();
+  const at::Tensor sorted = std::get<0>(indices.sort());
+  const at::Tensor repeats = sorted.slice(-1, 1).masked_select(sorted.diff().eq(0));
+  if (repeats.numel() == 0) return true;
+  return repeats.eq(repeats[0]).all().item<bool>() && indices.ne(repeats[0]).any().item<bool>();
 }
 
-// Indices that are all different, in the whole or in each row, stay so.
+// Indices that are all different, in the whole or in each row, stay so: two writes to one place would race.
 void plant_index(const at::Tensor& indices, int64_t value) {
-  const auto is_distinct = [](const at::Tensor& part) { return has_distinct_lines(part.flatten()); };
-  const auto holds_it = [&](const at::Tensor& part) { return part.eq(value).any().item<bool>(); };
-  const bool all_are_distinct = is_distinct(indices);
+  const at::Tensor given = indices.clone();
+  const bool all_are_distinct = has_distinct_lines(given.flatten());
   for (const int64_t place : {int64_t{0}, indices.numel() - 1}) {
     const at::Tensor peers = all_are_distinct ? indices : line_at(indices, place);
-    if (!is_distinct(peers) || !holds_it(peers)) element_at(indices, place).fill_(value);
+    const bool are_distinct = all_are_distinct || has_distinct_lines(line_at(given, place));
+    if (!are_distinct || peers.eq(value).sum().item<int64_t>() != 1) element_at(indices, place).fill_(value);
   }
 }
 
