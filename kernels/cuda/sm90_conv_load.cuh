@@ -162,11 +162,15 @@ __device__ __forceinline__ void produce(const ConvArguments<typename Traits::Ele
       control.full[ring.slot].arrive();
     }
   }
-  // Each consumer learns of the end from the tile that would hold its next unit.
-  for (int told = 0; leader && told < Traits::kConsumers; told += plan.units(), ring.advance(plan.buffers)) {
+  // Each consumer learns of the end from the tile that would hold its next unit. All threads wait for that
+  // one too: racecheck reports a hazard if the leader waits alone.
+  for (int told = 0; told < Traits::kConsumers; told += plan.units(), ring.advance(plan.buffers)) {
     control.empty[ring.slot].wait(ring.parity ^ 1U);
-    control.tiles[ring.slot].origin.image = kNoImage;
-    control.full[ring.slot].arrive();
+    named_barrier_wait(1, Traits::kProducers * kWarpgroup);
+    if (leader) {
+      control.tiles[ring.slot].origin.image = kNoImage;
+      control.full[ring.slot].arrive();
+    }
   }
 }
 
