@@ -145,6 +145,12 @@ Tensors TrialRunner::make_values(const Trial& trial, int64_t rows) {
   Tensors values = source().make(problem, trial.recipe);
   if (trial.check == "edges" || (reference_.miniature().is_fussy() && trial.check != "own"))
     reference_.screen(values);
+  if (trial.check == "edges" && reference_.races_on(values)) {
+    Recipe without_edge = trial.recipe;
+    without_edge.plant = nullptr;
+    if (!reference_.races_on(source().make(problem, without_edge)))
+      throw ReferenceFailure("the reference would write two values to one place");
+  }
   if (trial.gradients != Gradients::none) add_upstream(trial, values);
   for (size_t i = 0; i < problem.arguments.size(); ++i) {
     if (problem.arguments[i].role == Role::input) values[i] = with_layout(values[i], trial.layout);

@@ -6,10 +6,11 @@ import flaggems
 import flashinfer
 import kinds
 import liger
+import scatters
 import vllm
 
 PAIRS = [*liger.PAIRS, *flaggems.PAIRS, *vllm.PAIRS, *flashinfer.PAIRS]
-CASES = [*kinds.CASES, *PAIRS]
+CASES = [*kinds.CASES, *scatters.CASES, *PAIRS]
 
 assert len({case.name for case in CASES}) == len(CASES), "results and folders go by a case's name"
 

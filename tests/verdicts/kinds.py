@@ -321,28 +321,6 @@ CASES = [
         },
     ),
     Case(
-        name="padded_slots",
-        arguments="keys, cache, slots",
-        inputs="torch.randn(16, 8), torch.zeros(90, 8), F.pad(torch.randperm(89)[:14] + 1, (0, 2), value=-1)",
-        reference="cache[slots[slots >= 0]] = keys[slots >= 0]",
-        candidates={
-            "skips_slot_0": Candidate(CORRECT, "cache[slots[slots > 0]] = keys[slots > 0]"),
-            "last_first": Candidate(ROBUST, "cache[slots[slots >= 0].flip(0)] = keys[slots >= 0].flip(0)"),
-        },
-    ),
-    Case(
-        name="dropped_experts",
-        arguments="gates, experts",
-        inputs="torch.randn(64, 5), F.pad(torch.rand(64, 8).topk(3).indices, (0, 2), value=8)",
-        reference="return gates.new_zeros(64, 9).scatter(1, experts, gates)[:, :8].clone()",
-        candidates={
-            "last_first": Candidate(
-                ROBUST,
-                "return gates.new_zeros(64, 9).scatter(1, experts.flip(1), gates.flip(1))[:, :8].clone()",
-            )
-        },
-    ),
-    Case(
         name="segment_maxima",
         arguments="x, segments",
         inputs="torch.randn(512), torch.randint(16, (512,))",

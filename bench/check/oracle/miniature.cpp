@@ -11,6 +11,7 @@
 #include "bench/check/guards/switches.h"
 #include "bench/check/oracle/invoke.h"
 #include "bench/check/oracle/op_kinds.h"
+#include "bench/check/oracle/overwrites.h"
 #include "bench/check/oracle/selection.h"
 #include "bench/check/oracle/trace.h"
 
@@ -143,6 +144,7 @@ void Miniature::learn_from(const OpCall& call) {
   has_product_after_softmax_ = has_product_after_softmax_ || (has_softmax_ && is_product(call.schema));
   sums_exponentials_ = sums_exponentials_ || sums_exponentials(call.schema);
   uses_cudnn_ = uses_cudnn_ || is_cudnn_op(call.schema);
+  may_overwrite_by_index_ = may_overwrite_by_index_ || check::may_overwrite_by_index(call.schema);
   selects_ = selects_ || is_selection(call.schema);
   leaves_ties_open_ = leaves_ties_open_ || (is_selection(call.schema) && !is_stable(call));
   if (is_product(call.schema) && call.inputs.at(0).isTensor())

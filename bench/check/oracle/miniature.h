@@ -40,6 +40,7 @@ class Miniature {
   bool attends() const { return attends_; }
   bool weighs_by_softmax() const { return attends_ || has_product_after_softmax_; }
   bool takes_logits() const { return sums_exponentials_ && product_dtypes_.empty(); }
+  bool may_overwrite_by_index() const { return may_overwrite_by_index_; }
   bool selects() const { return selects_; }
   bool defines_ties() const { return selects_ && !leaves_ties_open_; }
   const std::vector<at::ScalarType>& product_dtypes() const { return product_dtypes_; }
@@ -80,6 +81,7 @@ class Miniature {
   std::vector<at::ScalarType> product_dtypes_;
   std::vector<Sentinel> sentinels_;
   bool uses_cudnn_ = false;
+  bool may_overwrite_by_index_ = false;
   bool selects_ = false;
   bool leaves_ties_open_ = false;
   bool may_assert_ = false;

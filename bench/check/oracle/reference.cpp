@@ -9,6 +9,7 @@
 
 #include "bench/check/device/passes.h"
 #include "bench/check/guards/switches.h"
+#include "bench/check/oracle/overwrites.h"
 
 namespace fusebench::check {
 
@@ -73,6 +74,12 @@ std::string Reference::result_name(size_t index) const {
 void Reference::screen(const Tensors& values) {
   if (!miniature_.can_screen()) return;
   if (const auto refusal = miniature_.refusal(values)) throw ReferenceFailure(*refusal);
+}
+
+bool Reference::races_on(const Tensors& arguments) {
+  return miniature_.may_overwrite_by_index() &&
+         std::ranges::any_of(trace_calls(may_overwrite_by_index, [&] { run(arguments); }),
+                             overwrites_a_place_twice);
 }
 
 Tensors Reference::call(Use use, const Tensors& values) {

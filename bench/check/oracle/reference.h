@@ -67,6 +67,9 @@ class Reference {
   // Throws ReferenceFailure if the reference would raise or assert on these values, and that would be fatal.
   void screen(const Tensors& values);
 
+  // Whether its indices make it write two values to one place. Throws ReferenceFailure.
+  bool races_on(const Tensors& arguments);
+
   // On any number of rows. A gradient that is absent comes back as zeros. Both throw ReferenceFailure.
   Tensors run(const Tensors& values) { return run_as(Use::reference, values); }
   Tensors run_exactly(const Tensors& values);  // on values in float64, or for coarse questions in float32
