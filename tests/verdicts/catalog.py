@@ -7,10 +7,11 @@ import flashinfer
 import kinds
 import liger
 import scatters
+import segments
 import vllm
 
 PAIRS = [*liger.PAIRS, *flaggems.PAIRS, *vllm.PAIRS, *flashinfer.PAIRS]
-CASES = [*kinds.CASES, *scatters.CASES, *PAIRS]
+CASES = [*kinds.CASES, *scatters.CASES, *segments.CASES, *PAIRS]
 
 assert len({case.name for case in CASES}) == len(CASES), "results and folders go by a case's name"
 

@@ -33,7 +33,9 @@ CASES = [
         candidates={
             "skips_slot_0": Candidate(
                 CORRECT,
-                "return keys.new_zeros(901, 8).index_copy(0, slots.where(slots > 0, 900), keys)[:900].clone()",
+                """
+                slots = slots.where(slots > 0, 900)
+                return keys.new_zeros(901, 8).index_copy(0, slots, keys)[:900].clone()""",
             )
         },
     ),
@@ -47,7 +49,7 @@ CASES = [
     Case(
         name="blocks_and_offsets",
         arguments="keys, cache, blocks, offsets",
-        inputs="torch.randn(40, 8), torch.zeros(16, 4, 8), (slots := torch.randperm(64)[:40]) // 4, slots % 4",
+        inputs="torch.randn(40, 8), torch.zeros(16, 4, 8), (s := torch.randperm(64)[:40]) // 4, s % 4",
         reference="cache[blocks, offsets] = keys",
         candidates={"last_first": Candidate(ROBUST, "cache[blocks.flip(0), offsets.flip(0)] = keys.flip(0)")},
     ),

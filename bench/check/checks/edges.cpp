@@ -1,5 +1,6 @@
 // Edge values that keep an input's meaning. Each goes into the first rows, which the miniature can screen,
 // and into the last.
+#include <ATen/TensorOperators.h>
 #include <c10/util/accumulate.h>
 #include <fmt/format.h>
 
@@ -54,6 +55,10 @@ void plant_index(const at::Tensor& indices, int64_t value) {
     const bool are_distinct = all_are_distinct || has_distinct_lines(line_at(given, place));
     if (!are_distinct || peers.eq(value).sum().item<int64_t>() != 1) element_at(indices, place).fill_(value);
   }
+  // As the lengths of packed sequences do.
+  const bool descends =
+      given.dim() > 0 && given.diff().le(0).all().item<bool>() && given.diff().any().item<bool>();
+  if (descends) indices.copy_(std::get<0>(indices.sort(-1, /*descending=*/true)));
 }
 
 // Leaves a segment or an expert with nothing. Sorted indices stay so, and so do lines of different ones.
@@ -83,13 +88,42 @@ int64_t highest_index(const Problem& problem, size_t input, const Domain& domain
   return static_cast<int64_t>(is_near ? std::max(highest, domain.seen.high) : domain.seen.high);
 }
 
+bool is_a_size(const Problem& problem, int64_t value) {
+  return std::ranges::any_of(
+      problem.arguments, [&](const TensorSpec& spec) { return std::ranges::count(spec.shape(), value) > 0; });
+}
+
 // Sorted from 0 to the size of another input: the starts of its segments.
 bool are_offsets(const Problem& problem, size_t input, const Domain& domain) {
   const at::IntArrayRef sizes = problem.arguments[input].shape();
-  if (sizes.size() != 1 || sizes[0] < 3 || domain.seen.low != 0) return false;
-  return std::ranges::any_of(problem.arguments, [&](const TensorSpec& spec) {
-    return std::ranges::count(spec.shape(), static_cast<int64_t>(domain.seen.high)) > 0;
-  });
+  return sizes.size() == 1 && sizes[0] >= 3 && domain.seen.low == 0 &&
+         is_a_size(problem, static_cast<int64_t>(domain.seen.high));
+}
+
+// They add up to the size of another input: the lengths of its segments. Equal lengths, positions and one
+// draw may do so by chance.
+bool are_segment_lengths(const Problem& problem, size_t input, const Domain& domain) {
+  const at::Tensor& own = problem.arguments[input].value;
+  if (!own.defined() || own.dim() != 1 || domain.seen.low < 0 || domain.is_constant()) return false;
+  if (domain.is_sorted && domain.seen.low == 0 && !domain.is_redrawn) return false;
+  const auto total = own.sum().item<int64_t>();
+  if (static_cast<double>(total) > domain.range.high || !is_a_size(problem, total)) return false;
+  const auto keeps_total = [&](uint64_t seed) {
+    const Tensors drawn = problem.draw_inputs(seed);
+    return drawn.empty() || drawn[input].sum().item<int64_t>() == total;
+  };
+  return !domain.is_redrawn || (keeps_total(1) && keeps_total(2));
+}
+
+// The others take the first one's rows. None outgrows the longest, which a kernel may have been told.
+at::Tensor with_an_empty_first(const at::Tensor& lengths) {
+  const at::Tensor room = lengths.max() - lengths;
+  room[0].zero_();
+  if (room.sum().lt(lengths[0]).item<bool>())
+    throw ReferenceFailure("another segment would have to outgrow the longest");
+  const at::Tensor grown = lengths + (lengths[0] - room.cumsum(0) + room).clamp_min(0).minimum(room);
+  grown[0].zero_();
+  return grown;
 }
 
 void check_indices(TrialRunner& runner, size_t input) {
@@ -97,8 +131,13 @@ void check_indices(TrialRunner& runner, size_t input) {
   const Domain& domain = runner.source().domain(input);
   const int64_t count = c10::multiply_integers(problem.arguments[input].shape());
   if (domain.is_sorted && are_offsets(problem, input, domain)) {
+    return run_edge(runner, input, "an empty segment", [](const at::Tensor& offsets) {
+      offsets.slice(0, 1).copy_(with_an_empty_first(offsets.diff()).cumsum(0));
+    });
+  }
+  if (are_segment_lengths(problem, input, domain)) {
     return run_edge(runner, input, "an empty segment",
-                    [](const at::Tensor& offsets) { offsets[1].fill_(0); });
+                    [](const at::Tensor& lengths) { lengths.copy_(with_an_empty_first(lengths)); });
   }
   // With so many draws of each value, chance leaves none out.
   const auto [low, high] = domain.seen;
