@@ -321,6 +321,22 @@ CASES = [
         },
     ),
     Case(
+        name="one_hot_routes",
+        arguments="x, routes",
+        inputs="torch.randn(64, 8), F.one_hot(torch.randint(8, (64,)), 8).bool()",
+        reference="return x.where(routes, 0).sum(1)",
+        candidates={
+            "gathers": Candidate(ROBUST, "return x.gather(1, routes.byte().argmax(1)[:, None])[:, 0]")
+        },
+    ),
+    Case(
+        name="signs_as_labels",
+        arguments="x, signs",
+        inputs="torch.randn(256), torch.randint(2, (256,)) * 2 - 1",
+        reference="return (1 - x * signs).clamp(min=0).mean()",
+        candidates={"negates": Candidate(ROBUST, "return (1 - x.where(signs > 0, -x)).clamp(min=0).mean()")},
+    ),
+    Case(
         name="segment_maxima",
         arguments="x, segments",
         inputs="torch.randn(512), torch.randint(16, (512,))",

@@ -22,7 +22,20 @@ void run_edge(TrialRunner& runner, size_t input, const std::string& edge, const 
   runner.run(trial);
 }
 
+// So many lines or signs are not as they are by chance.
+constexpr int64_t kTellingCount = 8;
+
+bool is_one_hot(const at::Tensor& own) {
+  return own.defined() && own.dim() > 1 && own.size(-1) > 1 && own.numel() >= kTellingCount * own.size(-1) &&
+         own.eq(1).sum(-1).eq(1).all().item<bool>();
+}
+
+bool are_signs(const at::Tensor& own) {
+  return own.defined() && own.numel() >= kTellingCount && own.abs().eq(1).all().item<bool>();
+}
+
 void check_mask(TrialRunner& runner, size_t input) {
+  if (is_one_hot(runner.reference().problem().arguments[input].value)) return;
   const auto [low, high] = runner.source().domain(input).seen;
   for (const double value : {low, high}) {
     run_edge(runner, input, fmt::format("rows that are all {:g}", value), [&](const at::Tensor& mask) {
@@ -151,7 +164,7 @@ void check_indices(TrialRunner& runner, size_t input) {
   const double lowest = domain.range.low > -HUGE_VAL ? domain.range.low : std::min(domain.seen.low, 0.0);
   std::vector values{static_cast<int64_t>(lowest), highest_index(problem, input, domain)};
   // Beside a -1 for padding, 0 is still the first that counts.
-  if (lowest < 0 && high > 0) values.push_back(0);
+  if (lowest < 0 && high > 0 && !are_signs(problem.arguments[input].value)) values.push_back(0);
   for (const int64_t value : values) {
     run_edge(runner, input, std::to_string(value),
              [&](const at::Tensor& indices) { plant_index(indices, value); });
