@@ -57,7 +57,7 @@ if(FUSEBENCH_HAS_CUDA)
 
   # The headers that NVRTC compiles from at run time.
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" cuda/*.cuh cuda/*_arguments.h cuda/divisor.h
-    cuda/sm90_conv_plan.h cuda/sm90_product_plan.h cuda/sm90_products.h epilogue/*.h)
+    cuda/direct_thread.h cuda/sm90_conv_plan.h cuda/sm90_product_plan.h cuda/sm90_products.h epilogue/*.h)
   list(JOIN headers "," names)
   list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/")
   add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${headers} cuda/embed_headers.cmake VERBATIM

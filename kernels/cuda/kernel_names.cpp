@@ -131,6 +131,13 @@ KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& pla
                        engine_tail(finish, ending)})};
 }
 
+KernelName direct_kernel(const sm90::ProductShape& shape, const Finish& finish) {
+  Words filter{word(shape.in_channels)};
+  for (const sm90::Axis& axis : shape.axes) filter.push_back(word(axis.kernel));
+  return {"kernels/cuda/direct.cuh",
+          instance_of("direct::convolve", {instance_of("direct::Filter", filter), engine_tail(finish)})};
+}
+
 KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink) {
   Words structure{word(plan.products),       word(plan.tiling.warpgroups),
                   word(plan.tiling.columns), word(plan.planes),

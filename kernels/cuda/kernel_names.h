@@ -28,6 +28,7 @@ KernelName tail_pass_kernel(const epilogue::TailPass& pass);
 KernelName split_gemm_kernel(const Finish& finish);
 KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish);
 KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish);
+KernelName direct_kernel(const sm90::ProductShape& shape, const Finish& finish);
 KernelName box_kernel(const sm90::BoxPlan& plan, const sm90::BoxSink& sink);
 KernelName sweep_kernel(const SweepLaunch& sweep);
 

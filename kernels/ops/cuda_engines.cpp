@@ -4,6 +4,7 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include "kernels/cuda/compiler.h"
+#include "kernels/cuda/direct.h"
 #include "kernels/cuda/sm90_box.h"
 #include "kernels/cuda/sm90_conv.h"
 #include "kernels/cuda/sm90_gemm.h"
@@ -46,13 +47,6 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
 }
 
 at::Tensor as_rows(const at::Tensor& x) { return x.dim() == 2 ? x : x.reshape({-1, x.size(-1)}); }
-
-const void* first_tap_of(const at::Tensor& weight, const sm90::ProductShape& shape) {
-  const char* first = static_cast<const char*>(weight.const_data_ptr());
-  for (const sm90::Axis& axis : shape.axes)
-    first -= std::min<int64_t>(axis.weight_stride, 0) * (axis.kernel - 1) * weight.element_size();
-  return first;
-}
 
 void stream_product(const sm90::ProductPlan& plan, const Contraction& layer, const RegionTensors& tensors,
                     const cuda::Finish& finish, const at::Tensor& output, const cuda::Target& target) {
@@ -125,6 +119,11 @@ void run_engine(const plan::Choice& choice, const Contraction& layer, const Regi
   const plan::Gpu gpu = gpu_of(output.device());
   const cuda::Target target{current_stream(), gpu.multiprocessors};
   if (choice.product) return stream_product(*choice.product, layer, tensors, finish, output, target);
+  if (choice.direct) {
+    return cuda::direct::run(*choice.direct, tensors.x.const_data_ptr(),
+                             first_tap_of(tensors.weight, choice.direct->shape), output.mutable_data_ptr(),
+                             finish, target.stream);
+  }
   // With no stage to choose, the prebuilt GEMM is as fast, and nobody waits for a compiler.
   finish.specialise =
       gpu.specialises && (choice.convolution || finish.tail != nullptr || finish.epilogue.chain.size > 0);

@@ -116,4 +116,11 @@ plan::LayerStep shapes_of(const plan::Region& region, const RegionTensors& tenso
   return step;
 }
 
+const void* first_tap_of(const at::Tensor& weight, const ProductShape& shape) {
+  const char* first = static_cast<const char*>(weight.const_data_ptr());
+  for (const cuda::sm90::Axis& axis : shape.axes)
+    first -= std::min<int64_t>(axis.weight_stride, 0) * (axis.kernel - 1) * weight.element_size();
+  return first;
+}
+
 }  // namespace fusebench::ops

@@ -9,6 +9,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "kernels/cuda/direct_plan.h"
 #include "kernels/plan/box_costs.h"
 #include "kernels/plan/layer_costs.h"
 #include "kernels/plan/product_costs.h"
@@ -18,8 +19,9 @@ namespace {
 
 namespace sm90 = cuda::sm90;
 
-constexpr std::array<std::string_view, 7> kEngineNames{
-    "auto", "library", "sm90_gemm", "sm90_split_gemm", "sm90_conv", "sm90_split_conv", "sm90_box"};
+constexpr std::array<std::string_view, 8> kEngineNames{
+    "auto",      "library",         "sm90_gemm", "sm90_split_gemm",
+    "sm90_conv", "sm90_split_conv", "sm90_box",  "cuda_direct"};
 constexpr size_t kMostKeptChoices = 4096;
 constexpr double kMostScratchPerArgumentByte = 1.5;
 constexpr double kScratchAnyway = 1 << 16;
@@ -47,6 +49,14 @@ std::optional<Choice> plan_boxes(const LayerStep& step, const Gpu& gpu) {
   if (plans.empty()) return {};
   auto best = std::make_shared<const sm90::BoxPlan>(std::ranges::min(plans, {}, time_of));
   return Choice{.engine = Engine::Box, .box = best, .us = time_of(*best)};
+}
+
+// It has no measured costs, so it runs only where it is asked for.
+std::optional<Choice> plan_direct(const LayerStep& step, const Gpu& gpu) {
+  if (!gpu.specialises || step.is_linear || element_bytes(step.products) != 4) return {};
+  const auto plan = cuda::direct::plan_convolution(*step.product);
+  if (!plan) return {};
+  return Choice{.engine = Engine::Direct, .direct = plan};
 }
 
 // Beside its time, an engine that nobody asked for must keep the ops' promises of memory and of accuracy.
@@ -120,9 +130,10 @@ std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& 
   if (gpu.architecture / 10 != 9) return {};
   if (engine == Engine::Box) return plan_boxes(step, gpu);
   const bool splits = step.products == sm90::Products::Split;
-  // A tail cannot tell the pixels of a single channel apart as the streaming engine numbers them.
-  if (engine == Engine::Gemm && step.product && step.product->out_channels > 1 && gpu.specialises)
-    return plan_streaming(step, gpu);
+  // A tail cannot tell the pixels of a single channel apart as these engines number them.
+  const bool has_channels = step.product && step.product->out_channels > 1;
+  if (engine == Engine::Gemm && has_channels && gpu.specialises) return plan_streaming(step, gpu);
+  if (engine == Engine::Direct && has_channels) return plan_direct(step, gpu);
   if (engine == Engine::SplitGemm && step.product && step.is_linear && splits)
     return Choice{.engine = engine, .us = split_gemm_us(*step.product, gpu.multiprocessors)};
   if (engine != (splits ? Engine::SplitConvolution : Engine::Convolution) || !step.convolution) return {};

@@ -5,13 +5,14 @@
 #include <optional>
 #include <string_view>
 
+#include "kernels/cuda/direct_arguments.h"
 #include "kernels/cuda/sm90_box_plan.h"
 #include "kernels/cuda/sm90_conv_plan.h"
 #include "kernels/cuda/sm90_product_plan.h"
 
 namespace fusebench::plan {
 
-enum class Engine : int32_t { Auto, Library, Gemm, SplitGemm, Convolution, SplitConvolution, Box };
+enum class Engine : int32_t { Auto, Library, Gemm, SplitGemm, Convolution, SplitConvolution, Box, Direct };
 
 std::string_view name_of(Engine engine);
 
@@ -26,7 +27,7 @@ struct Gpu {
 
 // With neither shape, it is of a kind, a layout or a dtype that only the library takes.
 struct LayerStep {
-  std::optional<cuda::sm90::ProductShape> product;   // For the streaming and box engines, and the split GEMM.
+  std::optional<cuda::sm90::ProductShape> product;   // For all other engines.
   std::optional<cuda::sm90::ConvShape> convolution;  // For the engine that keeps its weights.
   cuda::sm90::Products products = cuda::sm90::Products::Split;
   bool is_linear = false;
@@ -39,6 +40,7 @@ struct Choice {
   std::optional<cuda::sm90::ProductPlan> product;
   std::optional<cuda::sm90::ConvPlan> convolution;
   std::shared_ptr<const cuda::sm90::BoxPlan> box;
+  std::optional<cuda::direct::Plan> direct;
   double us = 0;  // Roughly.
 };
 

@@ -76,6 +76,8 @@ TEST_F(CompilerTest, EveryEngineCompilesWithAChainAndWithAGeneralTail) {
   }
   EXPECT_TRUE(compiles(cuda::split_gemm_kernel(chain)));
   EXPECT_TRUE(compiles(cuda::split_gemm_kernel(general)));
+  EXPECT_TRUE(compiles(direct_kernel(plan::shape_of({1, 3, 8, 9, 3}, true), chain)));
+  EXPECT_TRUE(compiles(direct_kernel(plan::shape_of({1, 1, 8, 9, 4, 1, 0, 9}, true), general)));
 }
 
 TEST_F(CompilerTest, TheStreamingEngineCompilesForEachFeedPrecisionAndOrder) {

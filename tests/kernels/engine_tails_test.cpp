@@ -4,7 +4,7 @@
 namespace fusebench::ops {
 namespace {
 
-enum class Kind { Linear, Convolution, Transposed, ChannelsLast };
+enum class Kind { Linear, Convolution, Transposed, ChannelsLast, Thin };
 
 struct Forced {
   const char *name, *engine;
@@ -22,7 +22,7 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
     const auto [name, engine, dtype, tolerance, kind] = GetParam();
     const bool convolves = kind != Kind::Linear;
     const bool transposed = kind == Kind::Transposed;
-    allow_tf32(!std::string_view(name).starts_with("split"));
+    allow_tf32(kind != Kind::Thin && !std::string_view(name).starts_with("split"));
     const auto layer = [&](const Tensors& t) {
       if (!convolves) return at::linear(t[0], t[1], t[2]);
       return transposed ? at::conv_transpose2d(t[0], t[1], t[2], 2, 1, 1)
@@ -30,9 +30,11 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
     };
     Tensors t{normal({131, 328}), normal({270, 328}) / 18, normal({270})};
     const int64_t channels = kind == Kind::ChannelsLast ? 28 : 27;
+    const int64_t inputs = kind == Kind::Thin ? 3 : 19;
     if (convolves)
-      t = {normal({3, 19, 21, 37}),
-           normal({transposed ? 19 : channels, transposed ? channels : 19, 3, 3}) / 13, normal({channels})};
+      t = {normal({3, inputs, 21, 37}),
+           normal({transposed ? inputs : channels, transposed ? channels : inputs, 3, 3}) / 13,
+           normal({channels})};
     if (kind == Kind::ChannelsLast) t[0] = t[0].contiguous(at::MemoryFormat::ChannelsLast);
     const at::Tensor y = layer(t);
     t.push_back(at::randn_like(y));
@@ -80,6 +82,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Forced{"bf16_gemm", "sm90_gemm", at::kBFloat16, 3e-2},
                     Forced{"split_conv", "sm90_split_conv", at::kFloat, 2e-5, Kind::Convolution},
                     Forced{"split_transposed", "sm90_split_conv", at::kFloat, 2e-5, Kind::Transposed},
+                    Forced{"fp32_direct", "cuda_direct", at::kFloat, 1e-5, Kind::Thin},
                     Forced{"tf32_conv", "sm90_conv", at::kFloat, 3e-3, Kind::Convolution},
                     Forced{"tf32_transposed", "sm90_conv", at::kFloat, 3e-3, Kind::Transposed},
                     Forced{"fp16_conv", "sm90_conv", at::kHalf, 5e-3, Kind::Convolution},

@@ -94,6 +94,19 @@ TEST(Engines, AreChosenBySizesAlone) {
   EXPECT_EQ(chosen(half), Engine::Library);
 }
 
+TEST(Engines, TheDirectOneRefusesWhatItsIndicesCannotHold) {
+  const auto takes = [](const cuda::sm90::ProductShape& shape) {
+    return plan_for(Engine::Direct, {.product = shape}, kHopper).has_value();
+  };
+  cuda::sm90::ProductShape shape = shape_of({4, 3, 32, 8192, 3, 1, 1}, true);
+  EXPECT_TRUE(takes(shape));
+  shape.x_channel_stride = int64_t{1} << 30;
+  EXPECT_FALSE(takes(shape));
+  EXPECT_FALSE(takes(shape_of({32, 3, 32, 8192, 3, 1, 1}, true)));
+  EXPECT_FALSE(takes(shape_of({1, 1, 32, 20000, 3, 1, 1}, true)));
+  EXPECT_FALSE(takes(shape_of({1, 8, 32, 64, 3, 1, 1}, true)));
+}
+
 TEST(Engines, KeepTheirScratchMemoryNearTheSizeOfTheArguments) {
   for (const ProductProblem& problem : fit_problems()) {
     const Choice choice =
