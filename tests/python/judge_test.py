@@ -109,10 +109,48 @@ class Callables(unittest.TestCase):
         self.assertEqual(grade(reference, lambda x: shift + layer(x).clamp(min=0), inputs()[:1]), "robust")
         self.assertEqual(grade(reference, lambda x: shift + layer(x), inputs()[:1]), "wrong")
 
+    def test_a_module_that_is_closed_over_has_its_parameters_varied(self):
+        norm = nn.LayerNorm(64)
+        copied = norm.weight.detach().clone()
+        normalise = functools.partial(nn.functional.layer_norm, normalized_shape=(64,))
+        candidates = {
+            "right": lambda x: normalise(x, weight=norm.weight, bias=norm.bias).relu(),
+            "no_bias": lambda x: normalise(x, weight=norm.weight).relu(),
+            "no_module": lambda x: normalise(x).relu(),
+            "copy": lambda x: normalise(x, weight=copied, bias=norm.bias).relu(),
+        }
+        for in_process in (False, True):
+            results = fusebench.judge(
+                lambda x: norm(x).relu(),
+                candidates,
+                inputs()[:1],
+                baseline=candidates["right"],
+                in_process=in_process,
+                profile=False,
+            )
+            self.assertEqual([r.grade for r in results.values()], ["robust", "wrong", "wrong", "robust"])
+            self.assertFalse({"parameters", "baseline"} & {note.check for note in results["right"].notes})
+            self.assertIn("closes over norm, whose parameters are not varied", results["copy"].feedback())
+        self.assertTrue(norm.weight.eq(1).all())
+
+    def test_modules_are_found_behind_helpers_partials_and_lists(self):
+        def through(layers, x):
+            return layers[1](layers[0](x))
+
+        layers = [nn.LayerNorm(64), nn.Linear(64, 8)]
+        reference = functools.partial(through, layers)
+        for scale, expected in ((lambda: layers[0].weight, "robust"), (lambda: 1, "wrong")):
+
+            def candidate(x, scale=scale):
+                return layers[1](nn.functional.layer_norm(x, (64,)) * scale() + layers[0].bias)
+
+            self.assertEqual(grade(reference, candidate, inputs()[:1], backward=True), expected)
+
     def test_what_the_verdict_leaves_out_is_said(self):
         norm = nn.LayerNorm(64)
+        scale = norm.weight
         closure = fusebench.assert_equivalent(
-            lambda x: norm(x).relu(), lambda x: norm(x).relu(), inputs()[:1]
+            lambda x: nn.functional.layer_norm(x, (64,), scale, norm.bias), lambda x: norm(x), inputs()[:1]
         )
         self.assertIn("closes over norm, whose parameters are not varied", closure.feedback())
         dropping = nn.Sequential(norm, nn.Dropout(0.1))

@@ -12,6 +12,7 @@ from typing import Any, overload
 
 from fusebench_host import calls, parcels
 from fusebench_host.files import TORCH_COMPILE
+from torch import nn
 from typing_extensions import Unpack
 
 from . import _in_process, _session
@@ -25,8 +26,8 @@ from ._arguments import (
     checked_function,
     checked_sizes,
     flags_for,
-    name_of,
 )
+from ._closures import owners_for
 from ._post import Post
 from ._results import Result, Results
 
@@ -64,16 +65,16 @@ def raise_if_the_call_is_at_fault(result: Result) -> None:
         raise ValueError(f"{'domains' if 'is declared to' in cause else 'inputs'}: {cause}")
 
 
-def baseline_flags(baseline: Any, post: Post) -> list[str]:
+def baseline_flags(baseline: Any, post: Post, owner: nn.Module | None) -> list[str]:
     if baseline is None or (isinstance(baseline, str) and baseline.strip().lower() == "eager"):
         return []
     if isinstance(baseline, str) and baseline.strip().lower() == TORCH_COMPILE:
         return [f"--baseline={TORCH_COMPILE}"]
     function = checked_function(baseline, f"baseline, unless it is {TORCH_COMPILE!r},")
-    return [f"--baseline={post.send_function(function, 'baseline', name_of(function, 'baseline'))}"]
+    return [f"--baseline={post.send_baseline(function, owner)}"]
 
 
-def result_for(flags: list[str], functions: list[Function], in_process: bool) -> Result:
+def result_for(flags: list[str], functions: list[object], in_process: bool) -> Result:
     try:
         result = Result(
             _in_process.report_for(flags, functions) if in_process else _session.report_for(flags)
@@ -96,18 +97,22 @@ def each_result(
     reference = checked_function(reference, "reference")
     candidates, by_size = checked_candidates(candidate), checked_sizes(inputs)
     flags, declarations = flags_for(options, timed), checked_declarations(options)
+    owners = owners_for(reference, candidates)
     with tempfile.TemporaryDirectory(prefix="fusebench-") as folder:
-        post = Post(Path(folder), reference, in_process)
+        post = Post(Path(folder), in_process)
         try:
-            flags += baseline_flags(options.get("baseline"), post)
-            files = {
-                name: post.send_function(function, "candidate", name) for name, function in candidates.items()
+            baselines = {
+                owner: baseline_flags(options.get("baseline"), post, owner) for owner in {*owners.values()}
             }
+            files = {name: post.send_candidate(candidates[name], name, owners[name]) for name in candidates}
             for size, given in by_size.items():
-                problem = post.send_problem(calls.Problem(reference, given, *declarations), size)
-                for name, file in files.items():
-                    case = [*flags, f"--problem={problem}", f"--candidate={file}"]
-                    yield name, size, result_for(case, [reference, candidates[name]], in_process)
+                problems = {
+                    owner: post.send_problem(calls.Problem(reference, given, *declarations, owner), size)
+                    for owner in baselines
+                }
+                for name, owner in owners.items():
+                    case = [*baselines[owner], f"--problem={problems[owner]}", f"--candidate={files[name]}"]
+                    yield name, size, result_for(flags + case, [owner, candidates[name]], in_process)
         finally:
             parcels.AT_HAND.clear()
 

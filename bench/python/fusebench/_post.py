@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from fusebench_host import calls, parcels
+from torch import nn
 
 from ._arguments import Function, name_of
 
@@ -14,19 +15,26 @@ def as_id_part(name: str) -> str:
     return re.sub(r"[^\w.=-]+", "_", name)[:60].strip(".") or "_"
 
 
-class Post:
-    def __init__(self, folder: Path, reference: Function, in_process: bool) -> None:
-        self.folder, self.in_process = folder, in_process
-        self.shared = parcels.parts_of(calls.module_of(reference))
+def folder_for(argument: str, owner: nn.Module | None) -> str:
+    """One call may need it both with and without an owner."""
+    return argument if owner is None else f"{argument}-with-parameters"
 
-    def send_function(self, function: Function, argument: str, name: str) -> Path:
-        return self._send(function, argument, [argument, name], self.shared)
+
+class Post:
+    def __init__(self, folder: Path, in_process: bool) -> None:
+        self.folder, self.in_process = folder, in_process
+
+    def send_candidate(self, function: Function, name: str, owner: nn.Module | None) -> Path:
+        return self._send(function, "candidate", ["candidate", name], parcels.parts_of(owner))
+
+    def send_baseline(self, function: Function, owner: nn.Module | None) -> Path:
+        names = [folder_for("baseline", owner), name_of(function, "baseline")]
+        return self._send(function, "baseline", names, parcels.parts_of(owner))
 
     def send_problem(self, problem: calls.Problem, size: str) -> Path:
+        names = [folder_for("problem", problem.owner), size, name_of(problem.reference, "reference")]
         try:
-            return self._send(
-                problem, "inputs", ["problem", size, name_of(problem.reference, "reference")], []
-            )
+            return self._send(problem, "inputs", names, [])
         except TypeError:
             for argument, value in vars(problem).items():  # the one at fault raises
                 self._send(value, argument, ["part", argument], [])
@@ -43,7 +51,7 @@ class Post:
             parcels.AT_HAND[path] = value
             return path
         try:
-            parcels.pack(value, path, shared)
+            parcels.pack(value, path, parcels.by_place_in(shared))
         except OSError:
             raise
         except Exception as error:

@@ -29,6 +29,7 @@ class Problem:
     domains: dict[str, Any] = field(default_factory=dict)
     trials: dict[str, Any] = field(default_factory=dict)
     comparisons: dict[int, Any] = field(default_factory=dict)
+    owner: nn.Module | None = None  # of the parameters that are varied
 
 
 def module_of(function: object) -> nn.Module | None:
@@ -37,18 +38,18 @@ def module_of(function: object) -> nn.Module | None:
     return owner if isinstance(owner, nn.Module) else None
 
 
-def modules_held_by(function: object) -> list[str]:
-    """The names of the modules with parameters that a plain function uses without being given them."""
+def modules_held_by(function: object) -> dict[str, nn.Module]:
+    """The modules with parameters that a plain function names without being given them."""
     if not inspect.isfunction(function):
-        return []
+        return {}
     with suppress(ValueError):  # a name that has no value yet
         used = inspect.getclosurevars(function)
-        return [
-            name
+        return {
+            name: value
             for name, value in {**used.globals, **used.nonlocals}.items()
             if isinstance(value, nn.Module) and list(value.parameters())
-        ]
-    return []
+        }
+    return {}
 
 
 def made(inputs: Any) -> Arguments:
@@ -75,12 +76,12 @@ def signature_of(function: Any) -> inspect.Signature:
 
 
 class Call(nn.Module):
-    """Takes every argument by position. Its parameters are those of the function's module, if it has one."""
+    """Takes every argument by position. Its parameters are its owner's."""
 
-    def __init__(self, function: Callable[..., object], keywords: list[str]) -> None:
+    def __init__(self, function: Callable[..., object], keywords: list[str], owner: nn.Module | None) -> None:
         super().__init__()
         self.keywords = keywords
-        self.owner = module_of(function)
+        self.owner = owner
         self.training = self.owner.training if self.owner is not None else True
         self.__dict__["function"] = function  # not a submodule
         self.order = signature_of(function) if autograd_function_of(function) else None
@@ -127,7 +128,7 @@ def problem_module(problem: Problem, name: str) -> ModuleType:
         __file__=name,
         problem=problem,
         keywords=keywords,
-        Model=lambda: Call(problem.reference, keywords),
+        Model=lambda: Call(problem.reference, keywords, problem.owner),
         get_init_inputs=list,
         get_inputs=lambda: flattened(problem.inputs),
         get_domains=lambda: problem.domains,
@@ -139,5 +140,5 @@ def problem_module(problem: Problem, name: str) -> ModuleType:
 
 def candidate_module(function: Callable[..., object], name: str, problem: ModuleType) -> ModuleType:
     module = ModuleType(name)
-    vars(module).update(__file__=name, ModelNew=lambda: Call(function, problem.keywords))
+    vars(module).update(__file__=name, ModelNew=lambda: Call(function, problem.keywords, module_of(function)))
     return module

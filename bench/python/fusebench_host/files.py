@@ -72,7 +72,7 @@ def load_problem(path: Path, sizes: dict[str, str]) -> ModuleType:
 
 def load_candidate(path: Path, module_name: str, sizes: dict[str, str], problem: ModuleType) -> ModuleType:
     if path.suffix == parcels.SUFFIX:
-        shared = parcels.parts_of(calls.module_of(problem.problem.reference))
+        shared = parcels.parts_of(problem.problem.owner)
         return calls.candidate_module(parcels.unpack(path, shared), module_name, problem)
     return run_file(path, module_name, sizes)
 

@@ -26,10 +26,18 @@ INSTALLED = ("site-packages", "dist-packages")
 # By path, for a worker that runs in the caller's own process and so needs no copy.
 AT_HAND: dict[Path, object] = {}
 
+# The number that stands for a part which is not to be copied.
+Refer = Callable[[object], "int | None"]
+
 
 def parts_of(module: nn.Module | None) -> list[object]:
     """What a candidate may share with the reference, and must still share in the worker."""
     return [] if module is None else [*module.modules(), *module.parameters(), *module.buffers()]
+
+
+def by_place_in(shared: Sequence[object]) -> Refer:
+    places = {id(part): place for place, part in enumerate(shared)}
+    return lambda part: places.get(id(part))
 
 
 def loose_files() -> list[ModuleType]:
@@ -80,17 +88,16 @@ def custom_ops(namespaces: set[str]) -> list[object]:
     return [op for name, op in defined.items() if name.partition("::")[0] in namespaces]
 
 
-def pack_with(value: object, path: Path, shared: Sequence[object], by_value: set[str]) -> None:
+def pack_with(value: object, path: Path, refer: Refer, by_value: set[str]) -> None:
     import cloudpickle
 
-    places = {id(part): place for place, part in enumerate(shared)}
     sources: dict[str, list[str]] = {}
     imports: list[str] = []
     namespaces: set[str] = set()
 
     class Packer(cloudpickle.Pickler):
         def persistent_id(self, part: object) -> int | None:
-            return places.get(id(part))
+            return refer(part)
 
         def reducer_override(self, part: Any) -> Any:
             if isinstance(part, FunctionType) and part.__module__ in by_value:
@@ -116,12 +123,12 @@ def pack_with(value: object, path: Path, shared: Sequence[object], by_value: set
         file.writelines([ops, body])
 
 
-def pack(value: object, path: Path, shared: Sequence[object] = ()) -> None:
+def pack(value: object, path: Path, refer: Refer) -> None:
     # What cannot be copied, such as a lock that a module holds, the worker makes by importing that module.
     with suppress(TypeError, pickle.PicklingError), sent_by_value(loose_files()) as by_value:
-        return pack_with(value, path, shared, by_value)
+        return pack_with(value, path, refer, by_value)
     with sent_by_value([]) as by_value:
-        return pack_with(value, path, shared, by_value)
+        return pack_with(value, path, refer, by_value)
 
 
 def unpack(path: Path, shared: Sequence[object] = ()) -> Any:

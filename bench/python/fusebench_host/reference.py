@@ -102,10 +102,11 @@ class Reference:
         notes = {}
         if self.model.training and has_dropout(self.model):
             notes["mode"] = "both sides run in eval mode, since no kernel could match the reference's dropout"
-        if isinstance(self.model, Call) and (held := modules_held_by(self.model.function)):
+        is_function = isinstance(self.model, Call) and self.model.owner is None
+        if is_function and (held := modules_held_by(self.model.function)):
             notes["parameters"] = (
-                f"the reference closes over {', '.join(held)}, whose parameters are not varied; "
-                "give a module as the reference to have them checked"
+                f"the reference closes over {', '.join(held)}, whose parameters are not varied, since a "
+                "side may hold a copy of them; give a module as the reference to have them checked"
             )
         return notes
 
