@@ -145,11 +145,10 @@ Tensors TrialRunner::make_values(const Trial& trial, int64_t rows) {
   Tensors values = source().make(problem, trial.recipe);
   if (trial.check == "edges" || (reference_.miniature().is_fussy() && trial.check != "own"))
     reference_.screen(values);
-  if (trial.check == "edges" && reference_.races_on(values)) {
+  if (trial.check == "edges") {
     Recipe without_edge = trial.recipe;
     without_edge.plant = nullptr;
-    if (!reference_.races_on(source().make(problem, without_edge)))
-      throw ReferenceFailure("the reference would write two values to one place");
+    reference_.screen_edge(values, [&] { return source().make(problem, without_edge); });
   }
   if (trial.gradients != Gradients::none) add_upstream(trial, values);
   for (size_t i = 0; i < problem.arguments.size(); ++i) {

@@ -28,6 +28,16 @@ CASES = [
             "always_one_step": Candidate(CORRECT, "return packed_sums(x, lengths.clamp(min=1))"),
         },
     ),
+    # On CUDA a length of 0, sorted to the end, would make the reference assert.
+    Case(
+        name="last_of_the_longest_first",
+        arguments="x, lengths",
+        inputs="torch.randn(16, 32), torch.randint(1, 33, (16,)).sort(descending=True).values",
+        reference="return x.gather(1, lengths[:, None] - 1)",
+        candidates={
+            "indexes": Candidate(ROBUST, "return x[torch.arange(len(x), device=x.device), lengths - 1, None]")
+        },
+    ),
     Case(
         name="group_sizes",
         arguments="x, gains, sizes",

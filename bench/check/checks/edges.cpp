@@ -1,5 +1,5 @@
-// Edge values that keep an input's meaning. Each goes into the first rows, which the miniature can screen,
-// and into the last.
+// Edge values that keep an input's meaning. Each goes into the first rows and the last, which the miniature
+// can screen.
 #include <ATen/TensorOperators.h>
 #include <c10/util/accumulate.h>
 #include <fmt/format.h>
@@ -26,8 +26,10 @@ void run_edge(TrialRunner& runner, size_t input, const std::string& edge, const 
 constexpr int64_t kTellingCount = 8;
 
 bool is_one_hot(const at::Tensor& own) {
+  const auto holds = [](const at::Tensor& lines) { return lines.eq(1).sum(-1).eq(1).all().item<bool>(); };
+  // The sum copies a mask to 64 bits, which the first line spares most.
   return own.defined() && own.dim() > 1 && own.size(-1) > 1 && own.numel() >= kTellingCount * own.size(-1) &&
-         own.eq(1).sum(-1).eq(1).all().item<bool>();
+         holds(line_at(own, 0)) && holds(own);
 }
 
 bool are_signs(const at::Tensor& own) {
@@ -54,9 +56,12 @@ void check_mask(TrialRunner& runner, size_t input) {
 // One value may come again among the others, as padding does.
 bool has_distinct_lines(const at::Tensor& indices) {
   const at::Tensor sorted = std::get<0>(indices.sort());
-  const at::Tensor repeats = sorted.slice(-1, 1).masked_select(sorted.diff().eq(0));
-  if (repeats.numel() == 0) return true;
-  return repeats.eq(repeats[0]).all().item<bool>() && indices.ne(repeats[0]).any().item<bool>();
+  const at::Tensor repeats = sorted.diff().eq(0);
+  if (!repeats.any().item<bool>()) return true;
+  const at::Tensor later = sorted.slice(-1, 1);
+  const at::Tensor repeated = later.where(repeats, sorted.min()).max();
+  return !later.ne(repeated).logical_and_(repeats).any().item<bool>() &&
+         indices.ne(repeated).any().item<bool>();
 }
 
 // Indices that are all different, in the whole or in each row, stay so: two writes to one place would race.

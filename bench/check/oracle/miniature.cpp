@@ -270,18 +270,19 @@ void Miniature::narrow(ArgumentSource& source) {
   if (can_screen()) answer_with(source, {.kind = Pattern::centred, .scale = 0x1p15F});
 }
 
-std::optional<std::string> Miniature::refusal(const Tensors& arguments) {
-  Tensors first_rows = own_;
+std::optional<std::string> Miniature::refusal(const Tensors& arguments, End end) {
+  Tensors few_rows = own_;
   int64_t rows = 0;
   for (size_t i = 0; i < own_.size(); ++i) {
     if (problem_.arguments[i].role != Role::input) continue;
     const bool is_cut = cut_ && cut_->batched[i];
-    first_rows[i] =
-        (is_cut ? arguments[i].slice(0, 0, kRows) : arguments[i]).to(own_[i].options(), false, /*copy=*/true);
-    if (is_cut && first_rows[i].size(0) != own_[i].size(0)) rows = first_rows[i].size(0);
+    at::Tensor part = arguments[i];
+    if (is_cut) part = end == End::first ? part.slice(0, 0, kRows) : part.slice(0, -kRows);
+    few_rows[i] = part.to(own_[i].options(), false, /*copy=*/true);
+    if (is_cut && few_rows[i].size(0) != own_[i].size(0)) rows = few_rows[i].size(0);
   }
   try {
-    run(first_rows, rows);
+    run(few_rows, rows);
     return std::nullopt;
   } catch (const ReferenceFailure& error) {
     return error.what();

@@ -53,8 +53,9 @@ class Miniature {
   // Whether values that it refuses can do no harm.
   bool is_safe_to_try() const { return device_.is_cpu() || !may_assert_; }
 
-  // Why the reference raises on the first rows of these arguments' inputs, if it does.
-  std::optional<std::string> refusal(const Tensors& arguments);
+  // Why the reference raises on the rows at one end of these arguments' inputs, if it does.
+  enum class End { first, last };
+  std::optional<std::string> refusal(const Tensors& arguments, End end = End::first);
 
  private:
   enum class Answer { takes, makes_nan, raises };

@@ -7,7 +7,7 @@ namespace fusebench::check {
 
 bool may_overwrite_by_index(const c10::FunctionSchema& op);
 
-// For a call of such an op. One that adds up what meets never does.
-bool overwrites_a_place_twice(const OpCall& call);
+// Whether `action` makes a call that does. One that adds up what meets does not count.
+bool overwrites_a_place_twice(const std::function<void()>& action);
 
 }  // namespace fusebench::check

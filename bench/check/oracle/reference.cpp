@@ -76,10 +76,18 @@ void Reference::screen(const Tensors& values) {
   if (const auto refusal = miniature_.refusal(values)) throw ReferenceFailure(*refusal);
 }
 
-bool Reference::races_on(const Tensors& arguments) {
-  return miniature_.may_overwrite_by_index() &&
-         std::ranges::any_of(trace_calls(may_overwrite_by_index, [&] { run(arguments); }),
-                             overwrites_a_place_twice);
+// Neither is the edge's doing if it happens without: the last rows may hold indices into those before them.
+void Reference::screen_edge(const Tensors& values, const std::function<Tensors()>& without_edge) {
+  if (miniature_.can_screen()) {
+    const auto refusal = miniature_.refusal(values, Miniature::End::last);
+    if (refusal && !miniature_.refusal(without_edge(), Miniature::End::last))
+      throw ReferenceFailure(*refusal);
+  }
+  const auto races_on = [&](const Tensors& arguments) {
+    return overwrites_a_place_twice([&] { run(arguments); });
+  };
+  if (miniature_.may_overwrite_by_index() && races_on(values) && !races_on(without_edge()))
+    throw ReferenceFailure("the reference would write two values to one place");
 }
 
 Tensors Reference::call(Use use, const Tensors& values) {

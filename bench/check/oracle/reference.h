@@ -67,8 +67,8 @@ class Reference {
   // Throws ReferenceFailure if the reference would raise or assert on these values, and that would be fatal.
   void screen(const Tensors& values);
 
-  // Whether its indices make it write two values to one place. Throws ReferenceFailure.
-  bool races_on(const Tensors& arguments);
+  // The same where an edge makes it refuse the last rows, or write two values to one place.
+  void screen_edge(const Tensors& values, const std::function<Tensors()>& without_edge);
 
   // On any number of rows. A gradient that is absent comes back as zeros. Both throw ReferenceFailure.
   Tensors run(const Tensors& values) { return run_as(Use::reference, values); }
