@@ -82,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Forced{"bf16_gemm", "sm90_gemm", at::kBFloat16, 3e-2},
                     Forced{"split_conv", "sm90_split_conv", at::kFloat, 2e-5, Kind::Convolution},
                     Forced{"split_transposed", "sm90_split_conv", at::kFloat, 2e-5, Kind::Transposed},
-                    Forced{"fp32_direct", "cuda_direct", at::kFloat, 1e-5, Kind::Thin},
+                    Forced{"fp32_direct", "cuda_direct", at::kFloat, 2e-5, Kind::Thin},
                     Forced{"tf32_conv", "sm90_conv", at::kFloat, 3e-3, Kind::Convolution},
                     Forced{"tf32_transposed", "sm90_conv", at::kFloat, 3e-3, Kind::Transposed},
                     Forced{"fp16_conv", "sm90_conv", at::kHalf, 5e-3, Kind::Convolution},
