@@ -4,9 +4,11 @@ import collections
 import functools
 import threading
 import unittest
+from unittest import mock
 
 import fusebench
 import torch
+from fusebench._closures import closed_over
 from torch import nn
 
 
@@ -145,6 +147,25 @@ class Callables(unittest.TestCase):
                 return layers[1](nn.functional.layer_norm(x, (64,)) * scale() + layers[0].bias)
 
             self.assertEqual(grade(reference, candidate, inputs()[:1], backward=True), expected)
+
+    def test_equal_parameters_that_are_shared_keep_their_places(self):
+        post, pre = nn.LayerNorm(64), nn.LayerNorm(64)
+        self.assertEqual(grade(lambda x: post(pre(x)), nn.Sequential(pre, post), inputs()[:1]), "robust")
+
+    def test_modules_that_would_not_bear_varying_stay(self):
+        packed, imported = nn.Linear(64, 8), nn.Linear(64, 8)
+        packed.transposed = packed.weight.detach().t().contiguous()
+        modules = {
+            "packed": packed,
+            "imported": imported,
+            "lazy": nn.LazyLinear(8),
+            "mixed": nn.Sequential(nn.Dropout(0.1).eval(), nn.BatchNorm1d(64)),
+            "large": nn.Linear(1 << 13, 1 << 12, device="meta"),
+            "plain": nn.Linear(64, 8),
+        }
+        with mock.patch.object(collections, "layer", imported, create=True):
+            varied = [name for name, m in modules.items() if closed_over(lambda x, m=m: m(x)) is not None]
+        self.assertEqual(varied, ["plain"])
 
     def test_what_the_verdict_leaves_out_is_said(self):
         norm = nn.LayerNorm(64)

@@ -42,6 +42,10 @@ def fits(ours: Slot, theirs: Slot) -> bool:
     return first == second
 
 
+def is_shared(ours: Slot, theirs: Slot) -> bool:
+    return ours.tensor is theirs.tensor
+
+
 def same_values(ours: Slot, theirs: Slot) -> bool:
     return fits(ours, theirs) and holds(ours.tensor, theirs.tensor)
 
@@ -151,7 +155,7 @@ def pair_up(reference: list[Slot], candidate: list[Slot], is_formula: Callable[[
     remarks: list[str] = []
     redrawn = guessed = False
     hint = ""
-    for rule in [same_name] if keeps_names else RULES:
+    for rule in [is_shared, *([same_name] if keeps_names else RULES)]:
         for index, ours in list(ours_left.items()):
             matches = [theirs for theirs in theirs_left if rule(ours, theirs)]
             if not matches:

@@ -105,8 +105,8 @@ class Reference:
         is_function = isinstance(self.model, Call) and self.model.owner is None
         if is_function and (held := modules_held_by(self.model.function)):
             notes["parameters"] = (
-                f"the reference closes over {', '.join(held)}, whose parameters are not varied, since a "
-                "side may hold a copy of them; give a module as the reference to have them checked"
+                f"the reference closes over {', '.join(held)}, whose parameters are not varied; "
+                "give a module as the reference to have them checked"
             )
         return notes
 
