@@ -4,6 +4,7 @@ import collections
 import functools
 import threading
 import unittest
+import warnings
 from unittest import mock
 
 import fusebench
@@ -248,8 +249,28 @@ class Callables(unittest.TestCase):
         layer = nn.Linear(64, 8)
         self.assertEqual(grade(layer, torch.compile(layer, backend="eager"), inputs()[:1]), "robust")
 
+    def test_torchscript(self):
+        x, weight = inputs()
+        for function, expected in [(divides, "robust"), (unweighted, "wrong")]:
+            self.assertEqual(grade(rms_norm, torch.jit.trace(function, (x, weight))), expected)
+        layers = nn.Sequential(nn.Linear(64, 8), nn.BatchNorm1d(8))
+        self.assertEqual(grade(layers, torch.jit.script(layers), (x,)), "robust")
+        self.assertEqual(grade(torch.jit.script(layers), layers, (x,), backward=True), "robust")
+        unbiased = torch.jit.script(nn.Sequential(nn.Linear(64, 8, bias=False), nn.BatchNorm1d(8)))
+        self.assertNotIn(grade(layers.eval(), unbiased, (x,)), ["correct", "robust"])
+
 
 class Arguments(unittest.TestCase):
+    def test_only_the_users_own_sizes_are_warned_about(self):
+        for rows, count in [(16, 0), (1, 1)]:
+            with warnings.catch_warnings(record=True) as seen:
+                warnings.simplefilter("always")
+                given = torch.randn(16, 64), torch.randn(rows, 64)
+                loss = nn.MSELoss()
+                grade(loss, lambda a, b: (a - b).square().mean(), given, in_process=True)
+            messages = {str(warning.message) for warning in seen}
+            self.assertEqual(sum("target size" in message for message in messages), count)
+
     def test_keywords(self):
         def ignores_eps(weight, *, x, eps):
             return rms_norm(x, weight)

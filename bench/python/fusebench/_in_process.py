@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,7 +25,10 @@ def undisturbed(functions: Iterable[object]) -> Iterator[None]:
     matmul, deterministic = torch.get_float32_matmul_precision(), torch.are_deterministic_algorithms_enabled()
     state = random.getstate()
     try:
-        with torch.random.fork_rng(devices=[0] if torch.cuda.is_initialized() else []):
+        with (
+            torch.random.fork_rng(devices=[0] if torch.cuda.is_initialized() else []),
+            warnings.catch_warnings(),
+        ):
             yield
     finally:
         random.setstate(state)

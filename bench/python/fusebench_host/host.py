@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ from .reference import Reference
 from .widening import widened
 
 HALF_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+ABOUT_SIZES = "Using a target size|.*degrees of freedom is <= 0"
 
 
 class Host:
@@ -84,6 +86,8 @@ class Host:
             raise SkipError(
                 f"the problem cannot be set up: {describe(error, error.__traceback__)}"
             ) from error
+        # The reference has run on the user's sizes. From here on, these are about the checker's.
+        warnings.filterwarnings("ignore", ABOUT_SIZES, UserWarning)
         self.mode = "train" if self.original.training else "eval"
         self.notes = self.original.notes
         return self.original

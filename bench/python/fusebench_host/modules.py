@@ -109,7 +109,7 @@ def outputs_of(result: object) -> list[Tensor | None]:
 def keep_assignment(slot: Slot, given: Tensor) -> None:
     """Assigning a buffer updates it as `copy_` does, unless a graph needs the old one."""
     holder, key = slot.places[0]
-    left = holder.get(key)
+    left = holder[key] if key in holder else None  # noqa: SIM401 (TorchScript's holders lack `get`)
     if left is given or not isinstance(left, Tensor) or torch.is_grad_enabled():
         return
     left = as_pairs(left)

@@ -6,6 +6,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import inspect
+import io
 import operator
 import sys
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
@@ -79,6 +80,16 @@ def reduce_compiled(wrapper: Any) -> Any:
     return NotImplemented if context is None else (called, (context, wrapper._torchdynamo_orig_callable))
 
 
+def scripted(archive: bytes) -> object:
+    """Loading makes plain tensors of the parameters, which would then count as buffers."""
+    model = imported("torch.jit", "load")(io.BytesIO(archive))
+    parameters = {tensor: torch.nn.Parameter(tensor, tensor.requires_grad) for tensor in model.parameters()}
+    for module in model.modules():
+        for name, tensor in module._parameters.items():
+            module._parameters[name] = parameters.get(tensor)
+    return model
+
+
 def custom_op(name: str, schema: str, function: FunctionType) -> object:
     known = imported("torch._library.custom_ops", "OPDEFS").get(name)
     return known or torch.library.CustomOpDef(*name.split("::"), schema, function)
@@ -126,6 +137,8 @@ def reduce(part: Any, by_value: set[str]) -> Any:
         return imported, ("torch", f"ops.{part}")
     if isinstance(part, FunctionType) and "torch/_dynamo/" in part.__code__.co_filename:
         return reduce_compiled(part) if hasattr(part, "_torchdynamo_orig_callable") else NotImplemented
+    if isinstance(part, (torch.jit.ScriptFunction, torch.jit.ScriptModule)):
+        return scripted, (part.save_to_buffer(),)
     if type(part).__name__ == "OptimizeContext":
         return reduce_compiler(part)
     if type(part).__name__ == "CustomOpDef":
