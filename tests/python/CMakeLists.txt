@@ -1,6 +1,7 @@
 if(TARGET fusebench_python)
-  foreach(name backend_test builds_test clusters_test fused_candidate_test inductor_test judge_test networks_test
-      pool_test ray_test results_test run_parts_test run_test session_test triton_test turns_test)
+  foreach(name backend_test builds_test clusters_test fused_candidate_test inductor_test judge_parameters_test
+      judge_test networks_test pool_test ray_test results_test run_parts_test run_test session_test triton_test
+      turns_test)
     fusebench_python_test(${name})
   endforeach()
 endif()
