@@ -123,6 +123,37 @@ class Backend(unittest.TestCase):
         torch.testing.assert_close(got, function(x, x))
         self.assertEqual((got[0].data_ptr(), got[2].data_ptr()), (got[1].data_ptr(), got[3].data_ptr()))
 
+    def test_inference_without_a_compiler_keeps_what_surrounds_a_graph(self):
+        def updates(x, y):
+            x.add_(1)
+            return (x @ y).relu(), y[1:]
+
+        def turns(x, y):
+            x.t_()
+            return (x @ y).relu()
+
+        def switches(x, y):
+            torch.set_grad_enabled(True)
+            return (x @ y).relu()
+
+        def mixes(x, y):
+            with torch.autocast(DEVICE, enabled=False):
+                return (x @ y).relu()
+
+        def outcome(function, shares, autocast):
+            torch.manual_seed(1)
+            x, y = torch.randn(2, 8, 8, device=DEVICE)
+            arguments = (x, x) if shares else (x.clone(), y.clone())
+            with torch.no_grad(), torch.autocast(DEVICE, enabled=autocast):
+                return function(*arguments), arguments, torch.is_grad_enabled()
+
+        cases = [(updates, True, False), (mixes, False, True)]
+        for function, *setting in cases + [(it, False, False) for it in (updates, turns, switches, mixes)]:
+            with self.subTest(function.__name__, setting=setting):
+                torch._dynamo.reset()
+                fused = torch.compile(function, backend="fusebench", options={"rest": "eager"})
+                torch.testing.assert_close(outcome(fused, *setting), outcome(function, *setting))
+
     def test_a_wrong_option_is_named(self):
         for options, words in (({"rest": "lazy"}, "rest must be"), ({"speed": 1}, "not speed")):
             with self.assertRaisesRegex(Exception, words):

@@ -11,6 +11,7 @@ from torch import fx
 from . import decompositions, native
 from .attention import drop_empty_masks
 from .channels_last import make_channels_last, pin_layouts
+from .eager_rest import with_eager
 from .rewriting import apply_plan
 from .sinks import with_sinks
 
@@ -119,26 +120,15 @@ def with_inductor(
     )
 
 
-def with_eager(
-    module: fx.GraphModule, examples: Sequence[Any], rewrite: Callable[[fx.GraphModule], None]
-) -> Any:
-    from torch._dynamo.backends.common import aot_autograd
-    from torch._functorch.aot_autograd import make_boxed_func
-
-    def run_rewritten(graph: fx.GraphModule, _examples: Sequence[Any]) -> Any:
-        rewrite(graph)
-        _ = (
-            graph.code
-        )  # Or `forward` would be the stand-in that generates it, and takes a detour in every call.
-        return make_boxed_func(graph.forward)
-
-    return aot_autograd(fw_compiler=run_rewritten, keep_inference_input_mutations=True)(module, examples)
-
-
 def compile_fused(function: Callable[..., Any], plans: list[str], engine: str = "auto") -> Callable[..., Any]:
     """With the rest left to eager. Under NO_LIMITS, for every size that it meets."""
     if why := why_unsupported():
         raise RuntimeError(why)
+
+    # A compiled module would put three more calls of its own before the first kernel.
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return function(*arguments, **keywords)
+
     return torch.compile(
-        function, backend=Backend(plans), dynamic=False, options={"rest": "eager", "engine": engine}
+        call, backend=Backend(plans), dynamic=False, options={"rest": "eager", "engine": engine}
     )

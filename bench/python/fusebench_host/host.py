@@ -135,6 +135,8 @@ class Host:
         # For the life of this worker: changing them around each call would double its time on the host.
         for name, limit in NO_LIMITS.items():
             setattr(torch._dynamo.config, name, limit)
+        with suppress(AttributeError):  # Only newer versions mark each call for the profiler.
+            torch._dynamo.config.record_runtime_overhead = False
         plans: list[str] = []
         forward = self.original.function(compile_fused(self.original.model, plans))
 
