@@ -41,10 +41,19 @@ std::string stage_name(epilogue::Op op, Ending ending) {
   return std::string("stages::").append(traits(op).name);
 }
 
-std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
+bool lies_in_vectors(const epilogue::TailInput& input) {
+  return reinterpret_cast<uintptr_t>(input.data) % 16 == 0 && input.dtype != epilogue::Dtype::Bool &&
+         (input.access == epilogue::Access::Dense ||
+          (input.access == epilogue::Access::ByChannel && input.channel_stride == 1));
+}
+
+std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs, bool takes_vectors = false) {
   Words reads, steps, writes;
-  for (int i = given_inputs; i < pass.input_count; ++i)
-    reads.push_back(instance_of("Read", {word(pass.inputs[i].dtype), word(pass.inputs[i].access)}));
+  for (int i = given_inputs; i < pass.input_count; ++i) {
+    const epilogue::TailInput& input = pass.inputs[i];
+    reads.push_back(instance_of(takes_vectors && lies_in_vectors(input) ? "VectorRead" : "Read",
+                                {word(input.dtype), word(input.access)}));
+  }
   for (int i = 0; i < pass.step_count; ++i) {
     const auto [op, part, x, p, gradient] = pass.steps[i];
     steps.push_back(
@@ -56,8 +65,8 @@ std::string fixed_tail(const epilogue::TailPass& pass, int given_inputs) {
                      {instance_of("List", reads), instance_of("List", steps), instance_of("List", writes)});
 }
 
-std::string engine_tail(const Finish& finish, Ending ending = Ending::Exact) {
-  if (finish.tail != nullptr) return fixed_tail(*finish.tail, 1);
+std::string engine_tail(const Finish& finish, Ending ending = Ending::Exact, bool takes_vectors = false) {
+  if (finish.tail != nullptr) return fixed_tail(*finish.tail, 1, takes_vectors);
   const auto& chain = finish.epilogue.chain;
   Words stages;
   for (int i = 0; i < chain.size; ++i)
@@ -114,9 +123,9 @@ KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish) {
                   {word(plan.products), word(plan.is_scaled), word(tiling.blocks), word(tiling.columns),
                    word(tiling.takes_turns), word(tiling.feed == sm90::Feed::Planes), word(tiling.step_bytes),
                    word(plan.output_order()), word(tiling.parts > 1)});
-  return {
-      "kernels/cuda/sm90_product.cuh",
-      instance_of("sm90::streaming::product", {structure, engine_tail(finish, ending_for(plan.products))})};
+  const std::string tail =
+      engine_tail(finish, ending_for(plan.products), plan.output_order() == sm90::OutputOrder::Vectors);
+  return {"kernels/cuda/sm90_product.cuh", instance_of("sm90::streaming::product", {structure, tail})};
 }
 
 KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish) {

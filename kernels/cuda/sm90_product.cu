@@ -28,9 +28,10 @@ CUtensorMap map_of_x(const ProductPlan& plan, const void* x) {
 CUtensorMap map_of_weights(const ProductPlan& plan, const void* weights) {
   const ProductShape& shape = plan.shape;
   const int64_t length = plan.packs_weights ? plan.weight_row_length() : shape.taps() * shape.in_channels;
-  return make_tensor_map({weights, operands_of(plan), int64_t{plan.weight_parts()} * shape.out_channels,
-                          length, plan.packs_weights ? length : shape.weight_out_stride, plan.tiling.columns,
-                          plan.tiling.step_bytes});
+  const auto make = plan.output_order() == OutputOrder::Vectors ? make_shuffled_map : make_tensor_map;
+  return make({weights, operands_of(plan), int64_t{plan.weight_parts()} * shape.out_channels, length,
+               plan.packs_weights ? length : shape.weight_out_stride, plan.tiling.columns,
+               plan.tiling.step_bytes});
 }
 
 }  // namespace

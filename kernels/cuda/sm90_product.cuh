@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/sm90_product_load.cuh"
 #include "kernels/cuda/sm90_product_store.cuh"
+#include "kernels/cuda/sm90_product_vectors.cuh"
 
 namespace fusebench::cuda::sm90::streaming {
 
@@ -133,12 +134,14 @@ __device__ __forceinline__ void multiply_tile(Steps<S>& steps, int count, typena
 }
 
 // The tensor cores truncate as they add. So each step's product of the high parts joins the total in FP32,
-// while they work on the two small products, whose sum is kept apart and needs no such care.
+// while they work on the two small products, whose sum is kept apart and needs no such care. Those run on
+// into the next step, so a step's slots are free once the next one's high product is done.
 template <class S, class Callback>
 __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, typename S::Sums& sums,
                                                     const Callback& after_last_step) {
   typename S::Sums high, low;
   for (auto& block : sums) clear(block);
+  typename Steps<S>::Used previous{};
   int step = 0;
 #pragma unroll 1
   do {
@@ -150,6 +153,7 @@ __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, 
     steps.multiply(low, 0, 1, true);
     wgmma_commit();
     wgmma_wait_for_all_but_last();
+    if (!Steps<S>::kThroughRegisters && step > 0) steps.release(previous);
 #pragma unroll
     for (int block = 0; block < S::kBlocks; ++block) {
       pin(high[block]);
@@ -157,10 +161,18 @@ __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, 
       for (int i = 0; i < S::kColumns / 2; ++i) sums[block][i] += high[block][i];
       pin(sums[block]);
     }
-    for (auto& block : low) wgmma_wait(block);
-    steps.release(steps.advance());
+    if constexpr (Steps<S>::kThroughRegisters) {
+      for (auto& block : low) wgmma_wait(block);
+      steps.release(steps.advance());
+    } else {
+      previous = steps.advance();
+    }
   } while (++step < count);
   after_last_step();
+  if constexpr (!Steps<S>::kThroughRegisters) {
+    for (auto& block : low) wgmma_wait(block);
+    steps.release(previous);
+  }
 #pragma unroll
   for (int block = 0; block < S::kBlocks; ++block) {
 #pragma unroll
@@ -224,8 +236,10 @@ __device__ __forceinline__ void consume(const Arguments& args, const Shared<S>& 
       multiply_tile(steps, tile.loads * plan.steps_per_load, sums, pass_turn);
     }
     barriers.table_full[warpgroup].wait(parity);
+    using Epilogue =
+        std::conditional_t<S::kOutput == OutputOrder::Vectors, VectorFinisher<S, Tail>, Finisher<S, Tail>>;
     if (!S::kSharesSums || gather_parts<S>(args, tile, warp, sums))
-      Finisher<S, Tail>(args, shared, parity & (plan.tables - 1), warp, tile.first_column).run(sums);
+      Epilogue(args, shared, parity & (plan.tables - 1), warp, tile.first_column).run(sums);
     barriers.table_empty[warpgroup].arrive();
     parity ^= 1U;
   });

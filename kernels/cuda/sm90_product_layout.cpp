@@ -37,6 +37,12 @@ bool is_within_reach(const Axis& axis, int reach) {
          int64_t{axis.kernel - 1} * axis.dilation <= 31;
 }
 
+// The zeros at the start of a line can stand for those at the end of the line before.
+int shared_padding(const Axis& axis) {
+  const int64_t at_the_end = axis.upper_corner(axis.out) + int64_t{axis.kernel - 1} * axis.dilation;
+  return narrow(std::max<int64_t>(0, std::min<int64_t>(axis.padding, at_the_end)));
+}
+
 bool describe_x_as_it_lies(ProductPlan& plan) {
   const ProductShape& shape = plan.shape;
   if (plan.products == Products::Split || !has_aligned_channels_in_x(shape, plan.operand_bytes()))
@@ -141,7 +147,7 @@ bool has_aligned_channels_in_weights(const ProductShape& shape, int element_byte
 int shared_bytes(const ProductPlan& plan) {
   const int table = kTableEntryBytes * (64 * plan.tiling.blocks + plan.tiling.columns);
   return plan.x_slots * plan.x_slot_bytes() + plan.weight_slots * plan.weight_slot_bytes() +
-         2 * (kStagingBytes + plan.tables * table) + kBarrierBytes;
+         2 * (staging_bytes(plan.output_order()) + plan.tables * table) + kBarrierBytes;
 }
 
 ScratchLayout scratch_layout(const ProductPlan& plan) {
@@ -182,13 +188,13 @@ std::optional<ProductPlan> plan_product(const ProductShape& shape, Products prod
   const int shared_rows = tiling.shares_taps ? (across.kernel - 1) * across.dilation : 0;
   if (tiling.shares_taps && (across.stride > 1 || shared_rows == 0 || shared_rows > kMostSharedRows))
     return {};
+  const int line = across.out + shared_rows - std::min(shared_rows, shared_padding(across));
   if (!is_within_reach(plan.axes[0], plan.axes[0].out) || !is_within_reach(plan.axes[1], plan.axes[1].out) ||
-      !is_within_reach(across, across.out + shared_rows))
+      !is_within_reach(across, line))
     return {};
   plan.step_channels = tiling.step_bytes / plan.operand_bytes();
   // A box of planes is square, and lies within one image.
-  const int pitch =
-      narrow(reads_planes ? round_up(across.out, plan.step_channels) : across.out + shared_rows);
+  const int pitch = narrow(reads_planes ? round_up(across.out, plan.step_channels) : line);
   const int64_t rows = int64_t{shape.batch} * plan.axes[0].out * plan.axes[1].out * pitch;
   const int64_t chunks = ceil_div(plan.channels, plan.step_channels);
   const int64_t tiles_down = ceil_div(rows, tiling.rows());

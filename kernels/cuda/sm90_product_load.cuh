@@ -11,10 +11,15 @@ __device__ __forceinline__ void load_weights(const Arguments& args, const Shared
   Barrier& full = shared->barriers.weights_full[ring.slot];
   shared->barriers.weights_empty[ring.slot].wait(ring.parity ^ 1U);
   full.arrive_expecting(S::kWeightParts * Shared<S>::kWeightPartBytes);
+  if constexpr (S::kOutput == OutputOrder::Vectors) {
+    copy_shuffled_box(shared.weights(ring.slot, 0), args.weight_map, column, first_row / kShuffledChannels,
+                      full);
+  } else {
 #pragma unroll
-  for (int part = 0; part < S::kWeightParts; ++part) {
-    copy_box(shared.weights(ring.slot, part), args.weight_map, column,
-             part * args.plan.shape.out_channels + first_row, full);
+    for (int part = 0; part < S::kWeightParts; ++part) {
+      copy_box(shared.weights(ring.slot, part), args.weight_map, column,
+               part * args.plan.shape.out_channels + first_row, full);
+    }
   }
   ring.advance(args.plan.weight_slots);
 }

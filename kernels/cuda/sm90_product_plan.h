@@ -53,7 +53,7 @@ struct ProductTiling {
   bool takes_turns = false;
   int step_bytes = 128;
   Feed feed = Feed::AsItLies;
-  // The rows include the padding on either side, so that one load serves a whole row of taps.
+  // The rows include the padding between lines, so that one load serves a whole row of taps.
   bool shares_taps = false;
   int parts = 1;  // So many tiles share the sum for the same outputs.
 
@@ -61,7 +61,15 @@ struct ProductTiling {
   [[nodiscard]] FUSEBENCH_INLINE constexpr int rows() const { return 64 * blocks * (takes_turns ? 1 : 2); }
 };
 
-enum class OutputOrder : int32_t { Rows, RaggedRows, Planes };  // Rows have a multiple of 4 channels.
+enum class OutputOrder : int32_t {
+  Rows,  // of a multiple of 4 channels
+  RaggedRows,
+  Planes,
+  // Rows of whole groups of channels, in 16 bits. Wider values would leave in runs too short for L2.
+  Vectors,
+};
+constexpr int kVectorChannels = 8;
+constexpr int kShuffledChannels = 4 * kVectorChannels;
 
 // What packing records about a weight row or an image of x.
 struct alignas(16) PackedScale {
@@ -76,7 +84,10 @@ constexpr float kLowPartScale = 2048;
 
 constexpr int kBandRows = 8;
 constexpr int kMostSlots = 12;
-constexpr int kStagingBytes = 10240;  // for each warpgroup
+// For each warpgroup.
+FUSEBENCH_INLINE constexpr int staging_bytes(OutputOrder order) {
+  return order == OutputOrder::Vectors ? 16 : 10240;
+}
 constexpr int kBarrierBytes = 512;
 constexpr int kTableEntryBytes = 16;
 
@@ -125,8 +136,10 @@ struct ProductPlan {
   }
   [[nodiscard]] FUSEBENCH_INLINE int tiles() const { return tiles_per_part.value * tiling.parts; }
 
-  [[nodiscard]] FUSEBENCH_INLINE OutputOrder output_order() const {
+  [[nodiscard]] OutputOrder output_order() const {
     if (shape.planar_output) return OutputOrder::Planes;
+    if (element_bytes(products) == 2 && shape.out_channels % kShuffledChannels == 0)
+      return OutputOrder::Vectors;
     return shape.out_channels % 4 == 0 ? OutputOrder::Rows : OutputOrder::RaggedRows;
   }
 

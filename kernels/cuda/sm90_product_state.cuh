@@ -53,7 +53,7 @@ struct alignas(16) RowEntry {
 
 // What a warpgroup's epilogue needs to know of its rows and columns.
 template <class S>
-struct TileTable {
+struct alignas(16) TileTable {
   RowEntry rows[S::kRows];
   float bias[S::kColumns], parameter[S::kColumns], unscale[S::kColumns], doubt[S::kColumns];
 };
@@ -69,7 +69,7 @@ template <class S>
 class Shared {
  public:
   struct Rest {
-    float staging[2][kStagingBytes / sizeof(float)];
+    float staging[2][staging_bytes(S::kOutput) / sizeof(float)];
     Barriers barriers;
     TileTable<S> tables[2][2];  // For even and odd tiles, if the plan has room for both.
   };

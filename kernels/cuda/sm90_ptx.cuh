@@ -144,6 +144,24 @@ __device__ __forceinline__ void store_four_if(bool wanted, Element* place, const
 #undef FUSEBENCH_STORE
 }
 
+template <class Element>
+__device__ __forceinline__ void store_eight_if(bool wanted, Element* place, const float* values) {
+#define FUSEBENCH_STORE(type)                                                                     \
+  asm volatile(                                                                                   \
+      "{ .reg .pred wanted; .reg .b32 a, b, c, d; setp.ne.u32 wanted, %0, 0;\n"                   \
+      "cvt.rn." type ".f32 a, %3, %2; cvt.rn." type                                               \
+      ".f32 b, %5, %4;\n"                                                                         \
+      "cvt.rn." type ".f32 c, %7, %6; cvt.rn." type                                               \
+      ".f32 d, %9, %8;\n"                                                                         \
+      "@wanted st.global.v4.b32 [%1], {a, b, c, d}; }" ::"r"(static_cast<uint32_t>(wanted)),      \
+      "l"(place), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]), "f"(values[4]), \
+      "f"(values[5]), "f"(values[6]), "f"(values[7]))
+  static_assert(sizeof(Element) == 2);
+  if constexpr (std::is_same_v<Element, __half>) FUSEBENCH_STORE("f16x2");
+  if constexpr (std::is_same_v<Element, __nv_bfloat16>) FUSEBENCH_STORE("bf16x2");
+#undef FUSEBENCH_STORE
+}
+
 // The compiler would merge plain stores from several branches, and copy each value to do so.
 __device__ __forceinline__ void store_shared(float* place, float value) {
   asm volatile("st.shared.f32 [%0], %1;" ::"r"(shared_address(place)), "f"(value) : "memory");
@@ -276,6 +294,16 @@ __device__ __forceinline__ void copy_box(void* destination, const CUtensorMap& m
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], "
       "[%5];" ::"r"(shared_address(destination)),
       "l"(&map), "r"(column), "r"(row), "r"(matrix), "r"(arrival.address())
+      : "memory");
+}
+
+// From a map of make_shuffled_map, starting with that group of rows.
+__device__ __forceinline__ void copy_shuffled_box(void* destination, const CUtensorMap& map, int column,
+                                                  int group, const Barrier& arrival) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], "
+      "[%1, {%2, %3, %3, %3, %4}], [%5];" ::"r"(shared_address(destination)),
+      "l"(&map), "r"(column), "r"(0), "r"(group), "r"(arrival.address())
       : "memory");
 }
 

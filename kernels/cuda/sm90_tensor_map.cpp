@@ -14,24 +14,49 @@ CUtensorMapSwizzle swizzle(int box_bytes) {
   return box_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B;
 }
 
-}  // namespace
+struct Dimension {
+  int64_t size, stride;
+  int box;
+};
 
-CUtensorMap make_tensor_map(const TiledMatrix& matrix) {
+// The matrix's columns are the innermost dimension, and these follow.
+CUtensorMap map_with(const TiledMatrix& matrix, std::initializer_list<Dimension> dimensions) {
   static auto* const encode = from_driver<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   const int bytes = element_bytes(matrix.products);
-  const cuuint64_t sizes[] = {static_cast<cuuint64_t>(matrix.columns), static_cast<cuuint64_t>(matrix.rows),
-                              static_cast<cuuint64_t>(matrix.matrices)};
-  const cuuint64_t strides[] = {static_cast<cuuint64_t>(matrix.row_stride * bytes),
-                                static_cast<cuuint64_t>(matrix.matrix_stride * bytes)};
-  const cuuint32_t box[] = {static_cast<cuuint32_t>(matrix.box_bytes / bytes),
-                            static_cast<cuuint32_t>(matrix.box_rows), 1};
-  const cuuint32_t steps[] = {1, 1, 1};
+  cuuint64_t sizes[5] = {static_cast<cuuint64_t>(matrix.columns)};
+  cuuint64_t strides[4] = {};
+  cuuint32_t box[5] = {static_cast<cuuint32_t>(matrix.box_bytes / bytes)};
+  const cuuint32_t steps[5] = {1, 1, 1, 1, 1};
+  cuuint32_t rank = 1;
+  for (const Dimension& dimension : dimensions) {
+    sizes[rank] = dimension.size;
+    strides[rank - 1] = dimension.stride * bytes;
+    box[rank++] = dimension.box;
+  }
   CUtensorMap map;
-  check(encode(&map, data_type(matrix.products), matrix.matrices > 0 ? 3 : 2, const_cast<void*>(matrix.data),
-               sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(matrix.box_bytes),
+  check(encode(&map, data_type(matrix.products), rank, const_cast<void*>(matrix.data), sizes, strides, box,
+               steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(matrix.box_bytes),
                CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describing a matrix to TMA");
   return map;
+}
+
+}  // namespace
+
+CUtensorMap make_tensor_map(const TiledMatrix& matrix) {
+  const Dimension rows{matrix.rows, matrix.row_stride, matrix.box_rows};
+  return matrix.matrices > 0 ? map_with(matrix, {rows, {matrix.matrices, matrix.matrix_stride, 1}})
+                             : map_with(matrix, {rows});
+}
+
+CUtensorMap make_shuffled_map(const TiledMatrix& matrix) {
+  const int64_t row = matrix.row_stride;
+  const Dimension pair{2, row, 2};
+  const Dimension lanes{4, kVectorChannels * row, 4};
+  const Dimension pairs{kVectorChannels / 2, 2 * row, kVectorChannels / 2};
+  const Dimension groups{matrix.rows / kShuffledChannels, kShuffledChannels * row,
+                         matrix.box_rows / kShuffledChannels};
+  return map_with(matrix, {pair, lanes, pairs, groups});
 }
 
 CUtensorMap make_images_map(const TiledImages& images) {

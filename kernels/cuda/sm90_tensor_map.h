@@ -30,6 +30,9 @@ struct TiledImages {
 
 // Boxes are swizzled; what lies outside the tensor reads as zero.
 CUtensorMap make_tensor_map(const TiledMatrix& matrix);
+// wgmma gives each of four lanes two columns in turn. Here each whole group of kShuffledChannels rows
+// arrives in the order that gives a lane kVectorChannels neighbouring ones.
+CUtensorMap make_shuffled_map(const TiledMatrix& matrix);
 CUtensorMap make_images_map(const TiledImages& images);
 
 }  // namespace fusebench::cuda::sm90

@@ -64,6 +64,31 @@ struct Read {
   }
 };
 
+// One of eight neighbouring channels that a thread holds, the first of which is a multiple of eight.
+struct PlaceInVector : epilogue::Place {
+  int index;
+};
+
+// Of floating values that start on 16 bytes and lie as the result's do, or one for each channel. Each value
+// asks for all the words around it, and the compiler makes one load of those.
+template <int kDtype, int kAccess>
+struct VectorRead {
+  template <class T>
+  static __device__ __forceinline__ T run(const epilogue::TailInput& input, const PlaceInVector& place) {
+    constexpr int kBytes = epilogue::Dtype{kDtype} == epilogue::Dtype::Float32 ? 4 : 2;
+    const int index = place.index % (16 / kBytes);
+    const int64_t own = epilogue::Access{kAccess} == epilogue::Access::Dense ? place.offset : place.channel;
+    const char* start = static_cast<const char*>(input.data) + (own - index) * kBytes;
+    uint32_t words[4];
+    asm("ld.global.nc.v4.b32 {%0, %1, %2, %3}, [%4];"
+        : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+        : "l"(start));
+    const uint32_t word = words[index * kBytes / 4];
+    const auto half = static_cast<uint16_t>(word >> index % 2 * 16);
+    return load<T>(kBytes == 4 ? static_cast<const void*>(&word) : &half, epilogue::Dtype{kDtype}, 0);
+  }
+};
+
 template <class Stage, int kPart, int kX, int kP, int kGradient>
 struct Do {
   template <class T>
@@ -90,9 +115,9 @@ struct FixedTail<List<Reads...>, List<Steps...>, List<Writes...>> {
   static constexpr int kOutputs = sizeof...(Writes);
 
   // In an engine, the first value is the layer's result and is not read.
-  template <int kGiven, class T, class Operands>
-  static __device__ __forceinline__ void evaluate(const Operands& operands, const epilogue::Place& place,
-                                                  T given, T (&results)[kOutputs]) {
+  template <int kGiven, class T, class Operands, class Place>
+  static __device__ __forceinline__ void evaluate(const Operands& operands, const Place& place, T given,
+                                                  T (&results)[kOutputs]) {
     T values[kGiven + sizeof...(Reads) + sizeof...(Steps)] = {given};
     int input = kGiven;
     ((values[input] = Reads::template run<T>(operands.inputs[input], place), ++input), ...);

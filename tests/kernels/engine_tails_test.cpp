@@ -4,7 +4,7 @@
 namespace fusebench::ops {
 namespace {
 
-enum class Kind { Linear, Convolution, Transposed, ChannelsLast, Thin };
+enum class Kind { Linear, WholeGroups, Convolution, Transposed, ChannelsLast, Thin };
 
 struct Forced {
   const char *name, *engine;
@@ -20,7 +20,7 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
   // After the layer's come a tensor like the result, one for each channel, one for each row, and a mask.
   static std::string engine_after_checking(Tail tail) {
     const auto [name, engine, dtype, tolerance, kind] = GetParam();
-    const bool convolves = kind != Kind::Linear;
+    const bool convolves = kind != Kind::Linear && kind != Kind::WholeGroups;
     const bool transposed = kind == Kind::Transposed;
     allow_tf32(kind != Kind::Thin && !std::string_view(name).starts_with("split"));
     const auto layer = [&](const Tensors& t) {
@@ -28,7 +28,8 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
       return transposed ? at::conv_transpose2d(t[0], t[1], t[2], 2, 1, 1)
                         : at::conv2d(t[0], t[1], t[2], 1, 1);
     };
-    Tensors t{normal({131, 328}), normal({270, 328}) / 18, normal({270})};
+    const int64_t features = kind == Kind::WholeGroups ? 288 : 270;
+    Tensors t{normal({131, 328}), normal({features, 328}) / 18, normal({features})};
     const int64_t channels = kind == Kind::ChannelsLast ? 28 : 27;
     const int64_t inputs = kind == Kind::Thin ? 3 : 19;
     if (convolves)
@@ -38,7 +39,7 @@ class EngineTailsTest : public OnHopper, public testing::WithParamInterface<Forc
     if (kind == Kind::ChannelsLast) t[0] = t[0].contiguous(at::MemoryFormat::ChannelsLast);
     const at::Tensor y = layer(t);
     t.push_back(at::randn_like(y));
-    t.push_back(convolves ? normal({channels, 1, 1}) : normal({270}));
+    t.push_back(convolves ? normal({channels, 1, 1}) : normal({features}));
     t.push_back(convolves ? normal({3, 1, 1, 1}) : normal({131, 1}));
     for (at::Tensor& tensor : t) tensor = tensor.to(dtype);
     t.push_back(at::randn_like(y) > 1);
@@ -80,9 +81,10 @@ INSTANTIATE_TEST_SUITE_P(
                     Forced{"tf32_gemm", "sm90_gemm", at::kFloat, 3e-3},
                     Forced{"fp16_gemm", "sm90_gemm", at::kHalf, 5e-3},
                     Forced{"bf16_gemm", "sm90_gemm", at::kBFloat16, 3e-2},
+                    Forced{"fp16_vectors", "sm90_gemm", at::kHalf, 5e-3, Kind::WholeGroups},
                     Forced{"split_conv", "sm90_split_conv", at::kFloat, 2e-5, Kind::Convolution},
                     Forced{"split_transposed", "sm90_split_conv", at::kFloat, 2e-5, Kind::Transposed},
-                    Forced{"fp32_direct", "cuda_direct", at::kFloat, 2e-5, Kind::Thin},
+                    Forced{"fp32_direct", "cuda_direct", at::kFloat, 1e-5, Kind::Thin},
                     Forced{"tf32_conv", "sm90_conv", at::kFloat, 3e-3, Kind::Convolution},
                     Forced{"tf32_transposed", "sm90_conv", at::kFloat, 3e-3, Kind::Transposed},
                     Forced{"fp16_conv", "sm90_conv", at::kHalf, 5e-3, Kind::Convolution},

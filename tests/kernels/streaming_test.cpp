@@ -77,6 +77,30 @@ INSTANTIATE_TEST_SUITE_P(Precision, SmallStreamingTest,
                          testing::Values(Products::BFloat16, Products::Tf32, Products::Split),
                          [](const auto& test) { return std::to_string(static_cast<int>(test.param)); });
 
+TEST_F(StreamingTest, SmallLayersWithWholeGroupsOfChannels) {
+  expect_plans_accurate({7, 72, 288, 13, 3, 1, 1}, false, Products::BFloat16, true);
+  expect_plans_accurate({1100, 584, 96}, false, Products::BFloat16, false);
+}
+
+TEST_F(StreamingTest, SmallOperandsOfAnyTypeAndAlignmentReachTheirChannels) {
+  const Function function = [](const Tensors& t) {
+    return Tensors{(at::linear(t[0], t[1]) * t[2] + t[3] - t[4]).to(t[0].scalar_type())};
+  };
+  // Small integers, so that every result is exact.
+  const auto integers = [](int64_t rows, int64_t columns, at::ScalarType dtype, int64_t offset = 0) {
+    return (normal({rows * columns + offset}) * 2).round().to(dtype).slice(0, offset).view({rows, columns});
+  };
+  for (const auto dtype : {at::kHalf, at::kBFloat16}) {
+    for (const int64_t offset : {0, 1}) {
+      const Tensors tensors{integers(70, 8, dtype), integers(96, 8, dtype),
+                            integers(1, 96, at::kFloat, offset), integers(70, 96, at::kFloat, offset),
+                            integers(70, 96, dtype)};
+      EXPECT_TRUE(at::equal(fuse(function, {"sm90_gemm"})(tensors)[0], function(tensors)[0]));
+      EXPECT_EQ(last_engine(), "sm90_gemm");
+    }
+  }
+}
+
 class StreamedConvolutionTest : public StreamingTest, public testing::WithParamInterface<int> {};
 
 TEST_P(StreamedConvolutionTest, HasAnyStrideDilationPaddingAndLayout) {
