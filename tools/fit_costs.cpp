@@ -1,8 +1,8 @@
-// Fits the constants of kernels/plan/product_costs.h, and with `-boxes` those of box_costs.h.
+// Fits the constants of kernels/plan/product_costs.h, or with a suffix those of box_costs.h or
+// direct_costs.h.
 //
-//   fit_costs time[-boxes]   on a Hopper GPU: a line for each tiling of each layer, with its time in
-//   microseconds fit_costs fit[-boxes]    reads those lines, and prints the constants and how much time their
-//   choices lose
+//   fit_costs time[-boxes|-direct]   on a Hopper GPU: a line for each tiling of each layer, with its time
+//   fit_costs fit[-boxes|-direct]    reads those lines, and prints the constants and what their choices lose
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,10 +11,11 @@
 #include <cmath>
 #include <iostream>
 #include <map>
+#include <random>
 #include <set>
-#include <utility>
 
 #include "kernels/epilogue/traits.h"
+#include "kernels/plan/direct_costs.h"
 #include "tools/time_engines.h"
 
 namespace fusebench::plan {
@@ -101,49 +102,75 @@ Layers<BoxCosts> read_box_times() {
   return layers;
 }
 
+cuda::direct::Plan direct_plan(size_t index) {
+  return cuda::direct::plan_convolution(shape_of(thin_layers().at(index), true)).value();
+}
+
+void print_direct_times() {
+  for (size_t i = 0; i < thin_layers().size(); ++i) fmt::print("{} {:.1f}\n", i, time_direct(direct_plan(i)));
+}
+
+Layers<DirectCosts> read_direct_times() {
+  Layers<DirectCosts> layers;
+  size_t index = 0;
+  for (double us = 0; std::cin >> index >> us;) {
+    const auto guess = [plan = direct_plan(index)](const DirectCosts& costs) {
+      return direct_us(plan, traits(last_stage(false)).instructions, kMultiprocessors, costs);
+    };
+    layers[index].push_back({guess, us});
+  }
+  return layers;
+}
+
+// All of logarithms, and means over the layers.
 struct Score {
-  double squared_error = 0;  // of the logarithm, in the mean, with more weight on the faster tilings
-  double mean_loss = 0, worst_loss = 0;  // likewise logarithms: the chosen tiling's time over the best one's
+  double squared_error = 0;          // with more weight on the faster tilings
+  double squared_error_of_best = 0;  // of the least guess, which is held against other engines'
+  // A loss is a tiling's time over the best one's. Here it counts by its chance to be chosen if guesses are
+  // off by a few percent, which wants a margin against a slow tiling.
+  double squared_loss = 0;
+  double mean_loss = 0, worst_loss = 0;  // of the tilings that are chosen
 
   template <class Costs>
   Score(const Layers<Costs>& layers, const Costs& costs) {
     const auto count = static_cast<double>(layers.size());
     for (const auto& [index, tilings] : layers) {
       const double best = std::ranges::min(tilings, {}, &Timed<Costs>::us).us;
-      double least = INFINITY, loss = 0, errors = 0, weights = 0;
+      double least = INFINITY, loss = 0, errors = 0, weights = 0, losses = 0, chances = 0;
       for (const auto& [guess_with, us] : tilings) {
         const double guess = guess_with(costs);
         if (guess < least) least = guess, loss = std::log(us / best);
+        const double chance = std::exp(40 * std::max(1 - guess / best, -10.0));
         errors += std::pow(std::log(guess / us) * best / us, 2);
         weights += std::pow(best / us, 2);
+        losses += chance * std::pow(std::log(us / best), 2);
+        chances += chance;
       }
       squared_error += errors / weights / count;
+      squared_error_of_best += std::pow(std::log(least / best), 2) / count;
+      squared_loss += losses / chances / count;
       mean_loss += loss / count;
       worst_loss = std::max(worst_loss, loss);
     }
   }
 
-  [[nodiscard]] double total() const { return squared_error + mean_loss / 2 + worst_loss / 50; }
+  [[nodiscard]] double total() const { return squared_error + 2 * squared_error_of_best + 20 * squared_loss; }
 };
 
-// Coordinate descent from today's constants.
+// A random walk downhill from today's constants. Several move at once, since one may make up for another.
 template <class Costs>
 void print_fit(const Layers<Costs>& layers) {
   if (layers.empty() || !std::cin.eof()) throw std::runtime_error("expected the lines that timing prints");
   auto constants = std::bit_cast<std::array<double, sizeof(Costs) / sizeof(double)>>(Costs{});
   Score score(layers, Costs{});
-  for (int round = 0; round < 60; ++round) {
-    const double factor = 1 + 0.5 / (1 + round % 12 * 2);
-    for (double& constant : constants) {
-      for (const double value : {constant * factor, constant / factor}) {
-        const double old = std::exchange(constant, value);
-        const Score tried(layers, std::bit_cast<Costs>(constants));
-        if (tried.total() < score.total())
-          score = tried;
-        else
-          constant = old;
-      }
-    }
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  for (int round = 0; round < 40000; ++round) {
+    auto moved = constants;
+    for (int i = 0; i <= round % 4; ++i)
+      moved.at(random() % moved.size()) *= std::exp(normal(random) / (2 + round % 7 * 4));
+    const Score tried(layers, std::bit_cast<Costs>(moved));
+    if (tried.total() < score.total()) score = tried, constants = moved;
   }
   for (const double constant : constants) fmt::print("{:.3g}\n", constant);
   fmt::print("{} layers: times are off by {:.1f}%; choices lose {:.1f}% in the mean, and {:.0f}% at worst\n",
@@ -157,11 +184,14 @@ void print_fit(const Layers<Costs>& layers) {
 int main(int argc, char** argv) try {
   const std::string_view command = argc == 2 ? argv[1] : "";
   using namespace fusebench::plan;
-  const std::map<std::string_view, void (*)()> commands{{"time", print_times},
-                                                        {"time-boxes", print_box_times},
-                                                        {"fit", [] { print_fit(read_times()); }},
-                                                        {"fit-boxes", [] { print_fit(read_box_times()); }}};
-  if (!commands.contains(command)) throw std::runtime_error("usage: fit_costs time|fit|time-boxes|fit-boxes");
+  const std::map<std::string_view, void (*)()> commands{
+      {"time", print_times},
+      {"time-boxes", print_box_times},
+      {"time-direct", print_direct_times},
+      {"fit-direct", [] { print_fit(read_direct_times()); }},
+      {"fit", [] { print_fit(read_times()); }},
+      {"fit-boxes", [] { print_fit(read_box_times()); }}};
+  if (!commands.contains(command)) throw std::runtime_error("usage: fit_costs time|fit[-boxes|-direct]");
   commands.at(command)();
   return 0;
 } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// The layers on which the streaming engine's costs are fitted.
+// The layers on which the costs of the streaming and direct engines are fitted.
 #pragma once
 
 #include <vector>
@@ -89,6 +89,19 @@ inline std::vector<ProductProblem> fit_problems() {
     }
   }
   return problems;
+}
+
+// Planar, and ending in ReLU.
+inline std::vector<FitLayer> thin_layers() {
+  return {{64, 3, 32, 299, 3, 2, 1},   {32, 3, 64, 224, 3, 1, 1},  {128, 3, 32, 224, 3, 2, 1},
+          {16, 3, 16, 640, 3, 2, 1},   {256, 3, 64, 32, 3, 1, 1},  {256, 3, 16, 32, 3, 1, 1},
+          {1, 3, 64, 224, 3, 1, 1},    {8, 3, 32, 224, 3, 2, 1},   {512, 1, 32, 28, 3, 1, 1},
+          {512, 1, 20, 28, 5, 1, 2},   {16, 1, 64, 512, 3, 1, 1},  {64, 1, 64, 128, 7, 2, 3},
+          {8, 4, 320, 64, 3, 1, 1},    {64, 4, 64, 128, 4, 2, 2},  {64, 3, 96, 224, 4, 4, 2},
+          {64, 7, 32, 128, 3, 1, 1},   {64, 6, 128, 128, 3, 1, 1}, {64, 16, 96, 112, 1, 1, 0},
+          {64, 32, 16, 112, 1, 1, 0},  {128, 64, 64, 56, 1, 1, 0}, {128, 64, 256, 56, 1, 1, 0},
+          {128, 24, 144, 56, 1, 1, 0}, {32, 3, 3, 256, 3, 1, 1},   {32, 2, 8, 256, 5, 1, 2},
+          {2, 3, 8, 32, 3, 1, 1}};
 }
 
 }  // namespace fusebench::plan

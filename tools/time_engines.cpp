@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "kernels/cuda/compiler.h"
+#include "kernels/cuda/direct.h"
 #include "kernels/cuda/sm90_box.h"
 #include "kernels/cuda/sm90_product.h"
 
@@ -75,6 +76,18 @@ double time_product(const cuda::sm90::ProductPlan& plan, bool has_slow_tail) {
                                     static_cast<char*>(scratch.mutable_data_ptr()),
                                     {.epilogue = tail}};
   return median_us([&](const cuda::Target& target) { run(product, target); });
+}
+
+double time_direct(const cuda::direct::Plan& plan) {
+  const cuda::sm90::ProductShape& shape = plan.shape;
+  const at::Tensor x = at::randn({shape.batch, shape.x_batch_stride}, at::device(at::kCUDA));
+  const at::Tensor weight = at::randn({shape.out_channels, shape.weight_out_stride}, x.options());
+  const at::Tensor output = at::empty({plan.pixels, shape.out_channels}, x.options());
+  const epilogue::Epilogue tail{{.bias = weight.const_data_ptr()}, {1, {{last_stage(false)}}}};
+  return median_us([&](const cuda::Target& target) {
+    run(plan, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), {.epilogue = tail},
+        target.stream);
+  });
 }
 
 double time_box(const BoxTrial& trial) {

@@ -9,8 +9,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "kernels/cuda/direct_plan.h"
 #include "kernels/plan/box_costs.h"
+#include "kernels/plan/direct_costs.h"
 #include "kernels/plan/layer_costs.h"
 #include "kernels/plan/product_costs.h"
 
@@ -51,12 +51,13 @@ std::optional<Choice> plan_boxes(const LayerStep& step, const Gpu& gpu) {
   return Choice{.engine = Engine::Box, .box = best, .us = time_of(*best)};
 }
 
-// It has no measured costs, so it runs only where it is asked for.
 std::optional<Choice> plan_direct(const LayerStep& step, const Gpu& gpu) {
   if (!gpu.specialises || step.is_linear || element_bytes(step.products) != 4) return {};
   const auto plan = cuda::direct::plan_convolution(*step.product);
   if (!plan) return {};
-  return Choice{.engine = Engine::Direct, .direct = plan};
+  return Choice{.engine = Engine::Direct,
+                .direct = plan,
+                .us = direct_us(*plan, step.tail_instructions, gpu.multiprocessors)};
 }
 
 // Beside its time, an engine that nobody asked for must keep the ops' promises of memory and of accuracy.
@@ -86,7 +87,11 @@ Choice fastest(const LayerStep& step, const Gpu& gpu) {
     if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < to_beat))
       best = *choice;
   }
-  return best;
+  // It is exact where TF32 is allowed, which is worth a little time.
+  constexpr double kPriceOfExactness = 1.1;
+  const std::optional<Choice> direct = plan_for(Engine::Direct, step, gpu);
+  const double to_beat = best.us * (step.products == sm90::Products::Tf32 ? kPriceOfExactness : 1);
+  return direct && direct->us < to_beat ? *direct : best;
 }
 
 std::vector<int64_t> key_of(const LayerStep& step, const Gpu& gpu, Engine wanted) {

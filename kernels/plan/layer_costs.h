@@ -75,7 +75,8 @@ inline double library_us(const LayerStep& step) {
   constexpr double kDoubt = 1.15;
   const LayerBytes bytes(*step.product, step.products);
   const double product = kStartUs + library_product_us(step, bytes);
-  return step.saves_a_pass ? kDoubt * product + kPassStartUs + 2 * bytes.output / kMemoryBytesPerUs : product;
+  return step.saves_a_pass ? kDoubt * product + kPassStartUs + 2 * bytes.output / kMemoryBytesPerUs
+                           : product / kDoubt;
 }
 
 }  // namespace fusebench::plan

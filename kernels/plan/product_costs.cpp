@@ -67,8 +67,7 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
   if (tiling.feed == Feed::Planes && plan.operand_bytes() == 4 && tiling.takes_turns)
     step += costs.turned_block * blocks;
   const double row = costs.loaded_row + costs.loaded_byte * tiling.step_bytes;
-  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
-                   (tiling.feed == Feed::Folded ? row + costs.folded_row : row);
+  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) * (row + costs.x_row);
   const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * row;
   return costs.tile +
          plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), costs.step);
@@ -77,8 +76,10 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
 double epilogue_us(const ProductPlan& plan, int tail_instructions, const ProductCosts& costs) {
   const ProductTiling& tiling = plan.tiling;
   const double pieces = tiling.blocks * tiling.columns / 32.0;
+  const double row_piece =
+      plan.output_order() == cuda::sm90::OutputOrder::Vectors ? costs.vector_piece : costs.row_piece;
   const double piece =
-      (plan.shape.planar_output ? costs.plane_piece : costs.row_piece) +
+      (plan.shape.planar_output ? costs.plane_piece : row_piece) + (plan.is_scaled ? costs.scaled_piece : 0) +
       tail_instructions * (plan.shape.planar_output ? costs.plane_instruction : costs.row_instruction);
   return pieces * piece * (tiling.takes_turns ? 1 : costs.halves_epilogue_factor) +
          (tiling.parts > 1 ? costs.parts + costs.part_piece * pieces * tiling.parts : 0);
@@ -137,16 +138,20 @@ double product_us(const ProductPlan& plan, int tail_instructions, int multiproce
   const double products = products_us(plan, costs);
   const double epilogue = epilogue_us(plan, tail_instructions, costs);
   const auto waves = static_cast<double>(epilogue::ceil_div(plan.tiles(), multiprocessors));
-  const double tiles =
-      plan.tiling.takes_turns
-          ? products + epilogue + (waves - 1) * overlapped(products, (products + epilogue) / 2)
-          : waves * (products + epilogue);
+  const bool takes_turns = plan.tiling.takes_turns;
+  const double further_tile = takes_turns ? overlapped(products, (products + epilogue) / 2) +
+                                                costs.turns_loss_share * std::min(products, epilogue)
+                                          : products + epilogue;
+  const double tiles = products + epilogue + (waves - 1) * further_tile;
   const LayerBytes bytes(plan.shape, plan.products);
   const cuda::sm90::ScratchLayout layout = scratch_layout(plan);
   const double moved = (plan.packs_x() ? 0 : bytes.x) + (plan.packs_weights ? 0 : bytes.weights) +
                        static_cast<double>(layout.x_scales - layout.x) + bytes.output;
-  return costs.start + packing_us(plan, bytes, layout, costs) +
-         overlapped(tiles, moved / costs.memory_bytes_per_us);
+  const double stalls = takes_turns ? 0 : costs.halves_stall_share * waves * epilogue;
+  const double first_bytes = costs.first_steps * std::min(plan.tiles(), multiprocessors) *
+                             (plan.x_slot_bytes() + plan.weight_slot_bytes());
+  return costs.start + first_bytes / costs.memory_bytes_per_us + packing_us(plan, bytes, layout, costs) +
+         overlapped(tiles, moved / costs.memory_bytes_per_us + stalls);
 }
 
 }  // namespace fusebench::plan

@@ -9,26 +9,31 @@ namespace fusebench::plan {
 
 // In microseconds unless the name says otherwise. `fit_costs time | fit_costs fit` prints them.
 struct ProductCosts {
-  double start = 5.07;
-  double tile = 0.114;
-  double step = 0.188;              // the least that one takes
-  double wgmma_column = 0.00021;    // for 64 rows and 32 bytes of the sum
-  double wgmma_extra_columns = 64;  // reading those rows costs as much as so many more columns
-  double split_factor = 0.904;
-  double turned_block = 0.152;  // taking 64 rows of a step through registers
-  double loaded_row = 0.000278;
-  double loaded_byte = 9.09e-06;
-  double folded_row = 0.0014;
-  double row_piece = 0.35;  // an epilogue's 16 values for each thread
-  double plane_piece = 0.396;
-  double row_instruction = 0.004;  // more, for each instruction of the tail
-  double plane_instruction = 0.012;
-  double halves_epilogue_factor = 1.36;  // of that, where the warpgroups do not take turns
-  double parts = 3.59;
-  double part_piece = 0.16;
-  double memory_bytes_per_us = 2.53e+06;
-  double pack_launch = 2;
-  double packed_bytes_per_us = 2.6e+06;
+  double start = 4.65;
+  double first_steps = 1.74;  // whose loads nothing hides, as a count
+  double tile = 0.332;
+  double step = 0.18;                 // the least that one takes
+  double wgmma_column = 0.00029;      // for 64 rows and 32 bytes of the sum
+  double wgmma_extra_columns = 8.29;  // reading those rows costs as much as so many more columns
+  double split_factor = 0.991;
+  double turned_block = 0.156;  // taking 64 rows of a step through registers
+  double loaded_row = 0.000145;
+  double loaded_byte = 5.24e-06;
+  double x_row = 0.00137;    // more than one of the weights, which all blocks read
+  double row_piece = 0.175;  // an epilogue's 16 values for each thread
+  double vector_piece = 0.131;
+  double plane_piece = 0.409;
+  double scaled_piece = 0.491;       // more, for scaled sums
+  double row_instruction = 0.00783;  // more, for each instruction of the tail
+  double plane_instruction = 0.0198;
+  double halves_epilogue_factor = 0.754;  // of that, where the warpgroups do not take turns
+  double halves_stall_share = 0.144;      // of their epilogue, in which memory stands idle
+  double turns_loss_share = 0.238;        // of the shorter of a tile's products and its epilogue
+  double parts = 3.44;
+  double part_piece = 0.254;
+  double memory_bytes_per_us = 2.82e+06;
+  double pack_launch = 1.49;
+  double packed_bytes_per_us = 2.83e+06;
 };
 
 struct ProductProblem {

@@ -64,6 +64,24 @@ TEST(ProductPlans, SumEachOutputOnceAndFitInSharedMemory) {
   EXPECT_EQ(feeds.size(), 4U);
 }
 
+// A row of a load is the place that TMA visits, and a tap of the same line reads so many rows further on.
+TEST(ProductPlans, TapsThatRunPastALineFindTheZerosOfTheNext) {
+  int shortened = 0;
+  for (int trial = 0; trial < 4 * 6 * 3; ++trial) {
+    const FitLayer layer{2, 64, 64, 5 + trial / 24, 2 + trial % 4, 1, trial / 4 % 6};
+    for (const ProductPlan& plan : product_plans({shape_of(layer, false), Products::BFloat16}, 132)) {
+      if (!plan.tiling.shares_taps) continue;
+      const int pitch = plan.pitch.value;
+      ASSERT_GE(pitch, plan.axes[2].out);
+      for (int row = pitch; row < plan.axes[2].out + layer.kernel - 1; ++row, ++shortened) {
+        EXPECT_GE(row - layer.padding, layer.size);
+        EXPECT_LT(row - pitch - layer.padding, 0);
+      }
+    }
+  }
+  EXPECT_GT(shortened, 0);
+}
+
 TEST(ProductPlans, RefuseWhatTmaCannotWalk) {
   EXPECT_TRUE(product_plans({shape_of({2, 64, 64, 64, 16, 16}, false), Products::BFloat16}, 132).empty());
   EXPECT_TRUE(product_plans({shape_of({2, 64, 64, 64, 3, 1, 17}, false), Products::BFloat16}, 132).empty());
@@ -92,6 +110,19 @@ TEST(Engines, AreChosenBySizesAlone) {
   EXPECT_EQ(chosen(half), Engine::Gemm);
   half.saves_a_pass = false;
   EXPECT_EQ(chosen(half), Engine::Library);
+}
+
+TEST(Engines, AShortSumGoesToTheDirectOneUnlessTf32IsMuchFaster) {
+  const auto chosen = [](const FitLayer& layer, Products products) {
+    return choose_engine({.product = shape_of(layer, true), .products = products}, kHopper, Engine::Auto)
+        .engine;
+  };
+  const FitLayer stem{32, 3, 24, 240, 3, 2, 1};
+  const FitLayer longer{32, 7, 96, 240, 3, 1, 1};
+  EXPECT_EQ(chosen(stem, Products::Split), Engine::Direct);
+  EXPECT_EQ(chosen(stem, Products::Tf32), Engine::Direct);
+  EXPECT_NE(chosen(stem, Products::BFloat16), Engine::Direct);
+  EXPECT_NE(chosen(longer, Products::Tf32), Engine::Direct);
 }
 
 TEST(Engines, TheDirectOneRefusesWhatItsIndicesCannotHold) {
