@@ -1,9 +1,9 @@
 // The streaming engine: any linear layer or convolution as one matrix product that TMA feeds.
 //
-// One thread fills a ring of x and another a ring of weights, a step of the sum at a time, and two
-// warpgroups multiply. For a convolution TMA gathers the pixels and supplies the padding. The tensor cores
-// bound large layers, L2 those with few channels, and memory those with a short sum. sm90_product_plan.h has
-// the geometry.
+// One thread fills a ring of x and a ring of weights, a step of the sum at a time, and two warpgroups
+// multiply. For a convolution TMA gathers the pixels and supplies the padding. The tensor cores bound large
+// layers, L2 those with few channels, and memory those with a short sum. sm90_product_plan.h has the
+// geometry.
 #pragma once
 
 #include "kernels/cuda/sm90_product_load.cuh"
@@ -272,8 +272,7 @@ __global__ void __launch_bounds__(kThreads, 1) product(const __grid_constant__ A
     release_registers<40>();
     wait_for_previous_kernel();
     if (warp < kConsumerWarps + 2) fill_tables(args, shared, warp - kConsumerWarps);
-    if (threadIdx.x == (kConsumerWarps + 2) * kWarp) feed_x(args, shared);
-    if (threadIdx.x == (kConsumerWarps + 3) * kWarp) feed_weights(args, shared);
+    if (threadIdx.x == (kConsumerWarps + 2) * kWarp) feed(args, shared);
   } else {
     claim_registers<232>();
     consume<S, Tail>(args, shared, warp);

@@ -1,11 +1,10 @@
-// The streaming engine's helpers: a thread that feeds each ring, and a warp for each warpgroup's table.
+// The streaming engine's helpers: one thread that feeds the rings, and a warp for each warpgroup's table.
 #pragma once
 
 #include "kernels/cuda/sm90_product_state.cuh"
 
 namespace fusebench::cuda::sm90::streaming {
 
-// The low parts of split operands follow the high ones, as further rows, or for x as further images.
 template <class S>
 __device__ __forceinline__ void load_weights(const Arguments& args, const Shared<S>& shared, RingCursor& ring,
                                              int column, int first_row) {
@@ -25,30 +24,13 @@ __device__ __forceinline__ void load_weights(const Arguments& args, const Shared
   ring.advance(args.plan.weight_slots);
 }
 
+// The low parts of split operands follow the high ones, as further images or rows.
 template <class S>
-__device__ __forceinline__ void feed_weights(const Arguments& args, const Shared<S>& shared) {
-  const ProductPlan& plan = args.plan;
-  RingCursor ring;
-  for_each_tile(plan, [&](const ProductTile& tile, int) {
-#pragma unroll 1
-    for (int load = tile.first_load; load < tile.first_load + tile.loads; ++load) {
-      int row_of_taps = load;
-      const int tap = plan.loaded_across.take_from(row_of_taps);
-      const int channel = plan.chunks.take_from(row_of_taps) * plan.step_channels;
-      int column = (row_of_taps * plan.axes[2].kernel + tap) * plan.tap_length() + channel;
-#pragma unroll 1
-      for (int step = 0; step < plan.steps_per_load; ++step, column += plan.tap_length())
-        load_weights(args, shared, ring, column, tile.first_column);
-    }
-  });
-}
-
-template <class S>
-__device__ __forceinline__ void feed_x(const Arguments& args, const Shared<S>& shared) {
+__device__ __forceinline__ void feed(const Arguments& args, const Shared<S>& shared) {
   const ProductPlan& plan = args.plan;
   const Axis(&axes)[3] = plan.axes;
   Barriers& barriers = shared->barriers;
-  RingCursor x_ring;
+  RingCursor x_ring, weight_ring;
   for_each_tile(plan, [&](const ProductTile& tile, int) {
     int image = tile.first_row;
     Voxel corner;
@@ -60,6 +42,7 @@ __device__ __forceinline__ void feed_x(const Arguments& args, const Shared<S>& s
       Voxel tap{.z = load};
       tap.x = plan.loaded_across.take_from(tap.z);
       const int channel = plan.chunks.take_from(tap.z) * plan.step_channels;
+      int column = (tap.z * axes[2].kernel + tap.x) * plan.tap_length() + channel;
       tap.y = plan.taps_down.take_from(tap.z);
 
       Barrier& full = barriers.x_full[x_ring.slot];
@@ -83,6 +66,9 @@ __device__ __forceinline__ void feed_x(const Arguments& args, const Shared<S>& s
         }
       }
       x_ring.advance(plan.x_slots);
+#pragma unroll 1
+      for (int step = 0; step < plan.steps_per_load; ++step, column += plan.tap_length())
+        load_weights(args, shared, weight_ring, column, tile.first_column);
     }
   });
 }
