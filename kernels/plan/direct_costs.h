@@ -8,10 +8,10 @@ namespace fusebench::plan {
 
 // In microseconds unless the name says otherwise. `fit_costs time-direct | fit_costs fit-direct` prints them.
 struct DirectCosts {
-  double start = 6.27;
-  double load = 0.00508;         // of one value by each of a block's threads
-  double instruction = 0.00106;  // likewise, for a multiply-add or in the tail
-  double memory_bytes_per_us = 2.8e+06;
+  double start = 5.95;
+  double load = 0.00527;         // of one value by each of a block's threads
+  double instruction = 0.00101;  // likewise, for a multiply-add or in the tail
+  double memory_bytes_per_us = 2.82e+06;
 };
 
 inline double direct_us(const cuda::direct::Plan& plan, int tail_instructions, int multiprocessors,

@@ -13,8 +13,7 @@ using cuda::sm90::ProductPlan;
 using cuda::sm90::Products;
 using cuda::sm90::ProductTiling;
 
-constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
-                                                {2, 128},
+constexpr std::array<ProductTiling, 13> kTiles{{{1, 256},
                                                 {2, 160},
                                                 {2, 64},
                                                 {1, 128},
@@ -31,6 +30,8 @@ constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
 constexpr std::array<ProductTiling, 7> kSplitTiles{
     {{1, 128}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
 constexpr int kLeastLoadsOfAPart = 4;
+// That tile has room for few steps, and wins only by wasting no columns.
+constexpr int kColumnsThatMustDivide = 160;
 // For packing rows that lie across memory. From a profile of linear_relu_divide's backward pass.
 constexpr double kGatheredByteFactor = 4.5;
 
@@ -53,6 +54,7 @@ bool is_sensible(const ProductPlan& plan, int multiprocessors) {
                          tiling.feed != Feed::Planes;
   return (tiling.step_bytes == 64 ? is_narrow : !is_narrow || plan.channels > 32) &&
          (tiling.columns < 2 * plan.shape.out_channels || tiling.columns == 32) &&
+         (tiling.columns != kColumnsThatMustDivide || plan.shape.out_channels % tiling.columns == 0) &&
          (tiling.rows() < 2 * plan.rows || tiling.rows() == 64) &&
          (tiling.parts == 1 ||
           (plan.tiles() <= 2 * multiprocessors && plan.loads_per_part >= kLeastLoadsOfAPart));
@@ -66,11 +68,14 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
   if (plan.products == Products::Split) step *= 3 * costs.split_factor;
   if (tiling.feed == Feed::Planes && plan.operand_bytes() == 4 && tiling.takes_turns)
     step += costs.turned_block * blocks;
-  const double row = costs.loaded_row + costs.loaded_byte * tiling.step_bytes;
-  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) * (row + costs.x_row);
+  const double row = costs.loaded_row;
+  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
+                   (row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0));
   const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * row;
+  const int steps_ahead = std::min((plan.x_slots - 1) * plan.steps_per_load, plan.weight_slots - 1);
+  const double waiting = overlapped(costs.step, costs.load_latency / steps_ahead);
   return costs.tile +
-         plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), costs.step);
+         plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), waiting);
 }
 
 double epilogue_us(const ProductPlan& plan, int tail_instructions, const ProductCosts& costs) {

@@ -9,31 +9,32 @@ namespace fusebench::plan {
 
 // In microseconds unless the name says otherwise. `fit_costs time | fit_costs fit` prints them.
 struct ProductCosts {
-  double start = 4.65;
-  double first_steps = 1.74;  // whose loads nothing hides, as a count
-  double tile = 0.332;
-  double step = 0.18;                 // the least that one takes
-  double wgmma_column = 0.00029;      // for 64 rows and 32 bytes of the sum
-  double wgmma_extra_columns = 8.29;  // reading those rows costs as much as so many more columns
-  double split_factor = 0.991;
-  double turned_block = 0.156;  // taking 64 rows of a step through registers
-  double loaded_row = 0.000145;
-  double loaded_byte = 5.24e-06;
-  double x_row = 0.00137;    // more than one of the weights, which all blocks read
-  double row_piece = 0.175;  // an epilogue's 16 values for each thread
-  double vector_piece = 0.131;
-  double plane_piece = 0.409;
-  double scaled_piece = 0.491;       // more, for scaled sums
-  double row_instruction = 0.00783;  // more, for each instruction of the tail
-  double plane_instruction = 0.0198;
-  double halves_epilogue_factor = 0.754;  // of that, where the warpgroups do not take turns
-  double halves_stall_share = 0.144;      // of their epilogue, in which memory stands idle
-  double turns_loss_share = 0.238;        // of the shorter of a tile's products and its epilogue
-  double parts = 3.44;
-  double part_piece = 0.254;
-  double memory_bytes_per_us = 2.82e+06;
+  double start = 5.36;
+  double first_steps = 1.21;  // whose loads nothing hides, as a count
+  double tile = 0.317;
+  double step = 0.15;                 // the least that one takes
+  double wgmma_column = 0.000268;     // for 64 rows and 32 bytes of the sum
+  double wgmma_extra_columns = 17.9;  // reading those rows costs as much as so many more columns
+  double split_factor = 1.07;
+  double turned_block = 0.155;  // taking 64 rows of a step through registers
+  double loaded_row = 0.000934;
+  double x_row = 0.00082;         // more than one of the weights, which all blocks read
+  double strided_row = 0.000345;  // and more still
+  double load_latency = 1.44;     // which the steps in the rings share
+  double row_piece = 0.197;       // an epilogue's 16 values for each thread
+  double vector_piece = 0.132;
+  double plane_piece = 0.349;
+  double scaled_piece = 0.381;       // more, for scaled sums
+  double row_instruction = 0.00726;  // more, for each instruction of the tail
+  double plane_instruction = 0.0199;
+  double halves_epilogue_factor = 0.836;  // of that, where the warpgroups do not take turns
+  double halves_stall_share = 0.053;      // of their epilogue, in which memory stands idle
+  double turns_loss_share = 0.303;        // of the shorter of a tile's products and its epilogue
+  double parts = 3.01;
+  double part_piece = 0.274;
+  double memory_bytes_per_us = 2.79e+06;
   double pack_launch = 1.49;
-  double packed_bytes_per_us = 2.83e+06;
+  double packed_bytes_per_us = 2.89e+06;
 };
 
 struct ProductProblem {
