@@ -78,7 +78,7 @@ def calls_for(servers: Servers, flags: list[str], problems: Path | None) -> dict
     if problems is not None:
         return {file.stem: [*flags, f"--problem={file}"] for file in sorted(problems.glob("*.py"))}
     listed = servers.report_for([*flags, "--benchmark_list_tests"])["cases"]
-    return {case["id"]: [*flags, f"--benchmark_filter={case['id']}"] for case in listed}
+    return {case["id"]: [*flags, f"--benchmark_filter=^{case['id']}$"] for case in listed}
 
 
 def finished(path: Path, command: str, names: Iterable[str]) -> dict[str, Report]:

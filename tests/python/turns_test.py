@@ -88,6 +88,15 @@ class Turns(unittest.TestCase):
             (report["complete"], [case["model"] for case in report["cases"]]), (True, ["a", "b"])
         )
 
+    def test_an_id_that_ends_another_is_timed_alone(self):
+        flags = ["--device=cpu", "--at-once=1", "--benchmark_min_time=6x", "--benchmark_min_warmup_time=0"]
+        flags.append("--benchmark_filter=^(linear_group_norm_)?hardtanh/.*/fused$")
+        subprocess.run([sys.executable, "-B", TOOL, *flags], cwd=self.folder, check=True)
+        report = json.loads((self.folder / "fusebench-report.json").read_text())
+        self.assertEqual(
+            [case["model"] for case in report["cases"]], ["hardtanh", "linear_group_norm_hardtanh"]
+        )
+
     def test_an_empty_folder_is_named(self):
         done = self.call()
         self.assertEqual(done.returncode, 2)
