@@ -89,6 +89,7 @@ class Callables(unittest.TestCase):
         layer = nn.Linear(64, 8)
         self.assertEqual(grade(layer, torch.compile(layer, backend="eager"), inputs()[:1]), "robust")
 
+    @unittest.skipUnless(hasattr(torch.jit, "trace"), "this torch has no TorchScript")
     def test_torchscript(self):
         x, weight = inputs()
         for function, expected in [(divides, "robust"), (unweighted, "wrong")]:
