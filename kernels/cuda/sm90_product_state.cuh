@@ -53,7 +53,7 @@ struct alignas(16) RowEntry {
 
 // What a warpgroup's epilogue needs to know of its rows and columns.
 template <class S>
-struct alignas(16) TileTable {
+struct TileTable {
   RowEntry rows[S::kRows];
   float bias[S::kColumns], parameter[S::kColumns], unscale[S::kColumns], doubt[S::kColumns];
 };
@@ -97,6 +97,18 @@ class Shared {
   int x_part_bytes_;
   uint32_t weights_, x_, rest_;
 };
+
+// Registers cannot be indexed, so this finds a piece by halving, and gives its number to `visit` as a
+// constant.
+template <int kFirst, int kEnd, class Visitor>
+__device__ __forceinline__ void visit_piece(int piece, const Visitor& visit) {
+  if constexpr (kEnd - kFirst > 1) {
+    constexpr int kMiddle = (kFirst + kEnd) / 2;
+    piece < kMiddle ? visit_piece<kFirst, kMiddle>(piece, visit) : visit_piece<kMiddle, kEnd>(piece, visit);
+  } else {
+    visit.template operator()<kFirst>();
+  }
+}
 
 // Visits this block's tiles, and says which warpgroup's turn each would be.
 template <class Visitor>

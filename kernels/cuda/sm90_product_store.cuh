@@ -97,7 +97,7 @@ class Finisher {
     for (int piece = 0; piece < kPieces; ++piece) {
       if (first_channel_ + Pieces::first_column(piece, 0) >= args_.plan.shape.out_channels) continue;
       Pieces::sync(warpgroup_);
-      stage<0, kPieces>(sums, piece);
+      visit_piece<0, kPieces>(piece, [&]<int kPiece>() { stage<kPiece>(sums); });
       if (is_careful) unscale_and_repair(piece);
       Pieces::sync(warpgroup_);
       finish(piece, is_careful);
@@ -111,24 +111,17 @@ class Finisher {
                     Pieces::step(i / 2 * 8, i % 2)];
   }
 
-  // Registers cannot be indexed, so this finds the piece by halving.
-  template <int kFirst, int kEnd>
-  __device__ __forceinline__ void stage(const typename S::Sums& sums, int piece) const {
-    if constexpr (kEnd - kFirst > 1) {
-      constexpr int kMiddle = (kFirst + kEnd) / 2;
-      piece < kMiddle ? stage<kFirst, kMiddle>(sums, piece) : stage<kMiddle, kEnd>(sums, piece);
-    } else {
+  template <int kPiece>
+  __device__ __forceinline__ void stage(const typename S::Sums& sums) const {
 #pragma unroll
-      for (int i = 0; i < kPieceValues; i += 2) {
-        const int cell = i / 4;
-        const float* pair =
-            &sums[Pieces::block(kFirst, cell)][Pieces::first_column(kFirst, cell) / 2 + i % 4];
-        if constexpr (kPlanar) {
-          store_shared(&staged(cell, i % 4), pair[0]);
-          store_shared(&staged(cell, i % 4 + 1), pair[1]);
-        } else {
-          store_shared(&staged(cell, i % 4), pair[0], pair[1]);
-        }
+    for (int i = 0; i < kPieceValues; i += 2) {
+      const int cell = i / 4;
+      const float* pair = &sums[Pieces::block(kPiece, cell)][Pieces::first_column(kPiece, cell) / 2 + i % 4];
+      if constexpr (kPlanar) {
+        store_shared(&staged(cell, i % 4), pair[0]);
+        store_shared(&staged(cell, i % 4 + 1), pair[1]);
+      } else {
+        store_shared(&staged(cell, i % 4), pair[0], pair[1]);
       }
     }
   }

@@ -35,30 +35,23 @@ class VectorFinisher {
       for (int i = 0; i < kVectorChannels; ++i) bias[i] = table_.bias[group + first_column_ + i];
       const RowEntry* rows = table_.rows + piece / kAcross * 64 + first_row_;
       const int pixels[2] = {rows[0].pixel, rows[8].pixel};
-      take<0, kPieces>(sums, piece, bias, values);
+      visit_piece<0, kPieces>(piece, [&]<int kPiece>() { take<kPiece>(sums, bias, values); });
       finish(group, pixels, values);
     }
   }
 
  private:
-  // Registers cannot be indexed, so this finds the piece by halving.
-  template <int kFirst, int kEnd>
-  static __device__ __forceinline__ void take(const typename S::Sums& sums, int piece,
+  template <int kPiece>
+  static __device__ __forceinline__ void take(const typename S::Sums& sums,
                                               const float (&bias)[kVectorChannels],
                                               float (&values)[kValues]) {
-    if constexpr (kEnd - kFirst > 1) {
-      constexpr int kMiddle = (kFirst + kEnd) / 2;
-      piece < kMiddle ? take<kFirst, kMiddle>(sums, piece, bias, values)
-                      : take<kMiddle, kEnd>(sums, piece, bias, values);
-    } else {
 #pragma unroll
-      for (int i = 0; i < kValues; ++i) {
-        const int row = i / kVectorChannels, column = i % kVectorChannels;
-        const float sum =
-            sums[kFirst / kAcross][kFirst % kAcross * kValues + column / 2 * 4 + row * 2 + column % 2];
-        // The compiler would choose among all pieces' values, one by one, in place of a branch.
-        asm volatile("add.f32 %0, %1, %2;" : "=f"(values[i]) : "f"(sum), "f"(bias[column]));
-      }
+    for (int i = 0; i < kValues; ++i) {
+      const int row = i / kVectorChannels, column = i % kVectorChannels;
+      const float sum =
+          sums[kPiece / kAcross][kPiece % kAcross * kValues + column / 2 * 4 + row * 2 + column % 2];
+      // The compiler would choose among all pieces' values, one by one, in place of a branch.
+      asm volatile("add.f32 %0, %1, %2;" : "=f"(values[i]) : "f"(sum), "f"(bias[column]));
     }
   }
 
