@@ -68,10 +68,9 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
   if (plan.products == Products::Split) step *= 3 * costs.split_factor;
   if (tiling.feed == Feed::Planes && plan.operand_bytes() == 4 && tiling.takes_turns)
     step += costs.turned_block * blocks;
-  const double row = costs.loaded_row;
   const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
-                   (row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0));
-  const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * row;
+                   (costs.loaded_row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0));
+  const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * costs.loaded_row;
   const int steps_ahead = std::min((plan.x_slots - 1) * plan.steps_per_load, plan.weight_slots - 1);
   const double waiting = overlapped(costs.step, costs.load_latency / steps_ahead);
   return costs.tile +
