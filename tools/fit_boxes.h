@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernels/plan/box_costs.h"
-#include "kernels/plan/sinks.h"
+#include "kernels/plan/box_sinks.h"
 #include "tools/fit_layers.h"
 
 namespace fusebench::plan {

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "kernels/cuda/kernel_names.h"
-#include "kernels/plan/sinks.h"
+#include "kernels/plan/box_sinks.h"
 #include "kernels/plan/sweeps.h"
 
 namespace fusebench::plan {
