@@ -9,8 +9,8 @@ target_compile_options(fusebench_cpu PRIVATE ${OpenMP_CXX_FLAGS} -fno-trapping-m
 # Plain arithmetic, so that it is built and tested without CUDA too.
 add_library(fusebench_plans OBJECT cuda/bound_formula.cpp cuda/kernel_names.cpp cuda/sm90_box_plan.cpp
   cuda/sm90_conv_plan.cpp cuda/sm90_product_layout.cpp epilogue/expression.cpp epilogue/idioms.cpp plan/box_costs.cpp
-  plan/box_sinks.cpp plan/cluster.cpp plan/engines.cpp plan/factors.cpp plan/formulas.cpp plan/product_costs.cpp plan/region.cpp
-  plan/schedule.cpp plan/sinks.cpp plan/sweep_tiling.cpp plan/sweeps.cpp)
+  plan/box_sinks.cpp plan/cluster.cpp plan/engines.cpp plan/factors.cpp plan/formulas.cpp plan/matrix_sinks.cpp
+  plan/product_costs.cpp plan/region.cpp plan/schedule.cpp plan/sinks.cpp plan/sweep_tiling.cpp plan/sweeps.cpp)
 fusebench_target(fusebench_plans HOT)
 target_link_libraries(fusebench_plans PRIVATE fmt::fmt-header-only)
 target_compile_definitions(fusebench_plans PRIVATE _GLIBCXX_USE_CXX11_ABI=${LibTorch_CXX11_ABI})

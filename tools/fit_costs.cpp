@@ -54,7 +54,7 @@ Layers<ProductCosts> read_times() {
     tiling.feed = static_cast<cuda::sm90::Feed>(feed);
     for (const auto& plan : product_plans(problems.at(index), kMultiprocessors)) {
       const auto guess = [plan, op = last_stage(problems[index].has_slow_tail)](const ProductCosts& costs) {
-        return product_us(plan, traits(op).instructions, kMultiprocessors, costs);
+        return product_us(plan, {static_cast<double>(traits(op).instructions)}, kMultiprocessors, costs);
       };
       if (plan.tiling == tiling) layers[index].push_back({guess, us});
     }

@@ -10,13 +10,17 @@ StridedTensor BoundTensor::at(Addresses addresses) const {
   return tensor;
 }
 
-void BoundFormula::fill(FormulaArguments& arguments, Addresses addresses) const {
-  for (size_t i = 0; i < reads.size(); ++i) arguments.reads[i] = reads[i].at(addresses);
-  for (size_t i = 0; i < writes.size(); ++i) arguments.writes[i] = writes[i].at(addresses);
+void BoundFormula::fill(FormulaOperands& operands, Addresses addresses) const {
+  for (size_t i = 0; i < reads.size(); ++i) operands.reads[i] = reads[i].at(addresses);
   for (size_t i = 0; i < expression.steps.size(); ++i) {
-    arguments.constants[i][0] = static_cast<float>(expression.steps[i].a);
-    arguments.constants[i][1] = static_cast<float>(expression.steps[i].b);
+    operands.constants[i][0] = static_cast<float>(expression.steps[i].a);
+    operands.constants[i][1] = static_cast<float>(expression.steps[i].b);
   }
+}
+
+void BoundFormula::fill(FormulaArguments& arguments, Addresses addresses) const {
+  fill(static_cast<FormulaOperands&>(arguments), addresses);
+  for (size_t i = 0; i < writes.size(); ++i) arguments.writes[i] = writes[i].at(addresses);
 }
 
 void BoundOutlet::fill(OutletArguments& arguments, Addresses addresses) const {

@@ -26,6 +26,7 @@ struct BoundFormula {
   std::vector<BoundTensor> reads, writes;
 
   [[nodiscard]] bool exists() const { return !expression.outputs.empty(); }
+  void fill(FormulaOperands& operands, Addresses addresses) const;
   void fill(FormulaArguments& arguments, Addresses addresses) const;
 };
 

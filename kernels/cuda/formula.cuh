@@ -67,7 +67,7 @@ struct Formula<kGivenCount, List<Reads...>, List<Steps...>, List<Writes...>> {
   }
 
   // The inputs must be there.
-  static __device__ __forceinline__ void evaluate([[maybe_unused]] const FormulaArguments& args,
+  static __device__ __forceinline__ void evaluate([[maybe_unused]] const FormulaOperands& args,
                                                   [[maybe_unused]] Values& values) {
     [[maybe_unused]] int step = 0;
     ((values[kGiven + kReads + step] = Steps::run(values, args.constants[step]), ++step), ...);
@@ -88,15 +88,21 @@ struct Outlet {
     return Reducer::merge(state, Reducer::of(values, [&](int i) { return i < count; }));
   }
 
+  // Of the lane that differs from this one in that bit.
+  static __device__ __forceinline__ State of_other_lane(State state, int bit) {
+    auto* const words = reinterpret_cast<float*>(&state);
+#pragma unroll
+    for (int i = 0; i < (sizeof(State) < 16 ? sizeof(State) / sizeof(float) : 3); ++i)
+      words[i] = __shfl_xor_sync(~0U, words[i], bit);
+    return state;
+  }
+
   // With the lanes that differ from this one in the bits from kFirst up to below kEnd. All get the same.
   template <int kFirst, int kEnd>
   static __device__ __forceinline__ State across_lanes(State state) {
 #pragma unroll
     for (int bit = kFirst; bit < kEnd; bit *= 2) {
-      State other = state;
-#pragma unroll
-      for (int i = 0; i < (sizeof(State) < 16 ? sizeof(State) / sizeof(float) : 3); ++i)
-        reinterpret_cast<float*>(&other)[i] = __shfl_xor_sync(~0U, reinterpret_cast<float*>(&state)[i], bit);
+      const State other = of_other_lane(state, bit);
       const bool is_upper = (threadIdx.x & bit) != 0;
       state = Reducer::merge(is_upper ? other : state, is_upper ? state : other);
     }

@@ -17,9 +17,13 @@ struct StridedTensor {
   int strides[kMostDimensions];
 };
 
-struct FormulaArguments {
-  StridedTensor reads[kMostReads], writes[kMostWrites];
+struct FormulaOperands {
+  StridedTensor reads[kMostReads];
   float constants[kMostFormulaSteps][2];
+};
+
+struct FormulaArguments : FormulaOperands {
+  StridedTensor writes[kMostWrites];
 };
 
 // What becomes of a reduction's state: it is written as it is, or a formula takes its results.

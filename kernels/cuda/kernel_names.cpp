@@ -103,6 +103,26 @@ std::string outlet_type(const BoundOutlet& outlet) {
                       outlet.states ? tensor_type(*outlet.states) : "void", formula_type(outlet.after)});
 }
 
+std::string sink_type(const MatrixSink& sink) {
+  return instance_of("PieceSink",
+                     {formula_type(sink.stored), formula_type(sink.before), word(sink.window.row),
+                      word(sink.window.column), outlet_type(sink.outlet)});
+}
+
+KernelName split_gemm_with(const std::string& tail) {
+  return {"kernels/cuda/sm90_gemm_split.cuh", instance_of("sm90::splitting::gemm", {tail})};
+}
+
+KernelName product_with(const sm90::ProductPlan& plan, const std::string& tail) {
+  const sm90::ProductTiling& tiling = plan.tiling;
+  const std::string structure =
+      instance_of("sm90::streaming::Structure",
+                  {word(plan.products), word(plan.is_scaled), word(tiling.blocks), word(tiling.columns),
+                   word(tiling.takes_turns), word(tiling.feed == sm90::Feed::Planes), word(tiling.step_bytes),
+                   word(plan.output_order()), word(tiling.parts > 1)});
+  return {"kernels/cuda/sm90_product.cuh", instance_of("sm90::streaming::product", {structure, tail})};
+}
+
 }  // namespace
 
 KernelName tail_pass_kernel(const epilogue::TailPass& pass) {
@@ -112,20 +132,17 @@ KernelName tail_pass_kernel(const epilogue::TailPass& pass) {
                                     fixed_tail(pass, 0)})};
 }
 
-KernelName split_gemm_kernel(const Finish& finish) {
-  return {"kernels/cuda/sm90_gemm_split.cuh", instance_of("sm90::splitting::gemm", {engine_tail(finish)})};
-}
+KernelName split_gemm_kernel(const Finish& finish) { return split_gemm_with(engine_tail(finish)); }
+
+KernelName split_gemm_sink_kernel(const MatrixSink& sink) { return split_gemm_with(sink_type(sink)); }
 
 KernelName product_kernel(const sm90::ProductPlan& plan, const Finish& finish) {
-  const sm90::ProductTiling& tiling = plan.tiling;
-  const std::string structure =
-      instance_of("sm90::streaming::Structure",
-                  {word(plan.products), word(plan.is_scaled), word(tiling.blocks), word(tiling.columns),
-                   word(tiling.takes_turns), word(tiling.feed == sm90::Feed::Planes), word(tiling.step_bytes),
-                   word(plan.output_order()), word(tiling.parts > 1)});
-  const std::string tail =
-      engine_tail(finish, ending_for(plan.products), plan.output_order() == sm90::OutputOrder::Vectors);
-  return {"kernels/cuda/sm90_product.cuh", instance_of("sm90::streaming::product", {structure, tail})};
+  return product_with(plan, engine_tail(finish, ending_for(plan.products),
+                                        plan.output_order() == sm90::OutputOrder::Vectors));
+}
+
+KernelName product_sink_kernel(const sm90::ProductPlan& plan, const MatrixSink& sink) {
+  return product_with(plan, sink_type(sink));
 }
 
 KernelName convolution_kernel(sm90::Products products, const sm90::ConvPlan& plan, const Finish& finish) {

@@ -62,6 +62,7 @@ void run_split(const Gemm& gemm, void* scratch, const Target& target) {
                       /*overlapped=*/true};
   if (!gemm.finish.specialise) return launch_prebuilt(kernel, launch, args);
   if (gemm.finish.tail != nullptr) args.tail.fill(*gemm.finish.tail);
+  if (gemm.finish.sink != nullptr) return launch_with_sink(*gemm.finish.sink, launch, args);
   launch_specialised(split_gemm_kernel(gemm.finish), launch, &args);
 }
 

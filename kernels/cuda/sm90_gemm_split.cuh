@@ -123,7 +123,7 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
 
 template <class Tail>
 __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(kThreads, 1)
-    gemm(const __grid_constant__ Arguments args) {
+    gemm(const __grid_constant__ ArgumentsFor<Tail, Arguments> args) {
   extern __shared__ __align__(1024) unsigned char memory[];
   Shared& shared = *static_cast<Shared*>(kept_in_a_register(memory));
   if (threadIdx.x == 0) {

@@ -1,6 +1,7 @@
 // What the parts of the split GEMM share: its sizes, its arguments, its shared memory.
 #pragma once
 
+#include "kernels/cuda/matrix_sink.cuh"
 #include "kernels/cuda/sm90_gemm_tiles.cuh"
 #include "kernels/cuda/sm90_scaling.cuh"
 

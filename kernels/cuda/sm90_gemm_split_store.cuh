@@ -55,6 +55,12 @@ __device__ __forceinline__ float exact_product(const Arguments& args, int sample
 __device__ constexpr int sample_offset(int i) { return i / 4 * 8 + i % 2; }
 __device__ constexpr int half_of(int i) { return i / 2 % 2; }
 
+// Sixteen totals of each lane, for a sink.
+struct Piece {
+  static __device__ constexpr Spot of_value(int i) { return {sample_offset(i), 8 * half_of(i)}; }
+  static __device__ constexpr Spot of_lane(int lane) { return {lane % 4 * 2, lane / 4}; }
+};
+
 // What the four lanes of a weight row found on the way.
 struct RowSummary {
   uint32_t largest;
@@ -150,12 +156,24 @@ __device__ __forceinline__ void prefetch_for_epilogue(const Arguments& args, int
   if (args.channel.bias != nullptr) prefetch_to_l1(static_cast<const float*>(args.channel.bias) + feature);
 }
 
+__device__ __forceinline__ void store_piece(const Arguments& args, const float (&values)[kPieceValues],
+                                            int first_sample, int first_feature) {
+  const uint32_t row_bytes = args.features * sizeof(float);
+  float* const output = args.output + static_cast<int64_t>(first_sample) * args.features + first_feature;
+  const int samples[2] = {first_feature < args.features ? args.batch - first_sample : 0,
+                          first_feature + 8 < args.features ? args.batch - first_sample : 0};
+#pragma unroll
+  for (int i = 0; i < kPieceValues; ++i)
+    store_if(sample_offset(i) < samples[half_of(i)],
+             offset_by(output, sample_offset(i), row_bytes) + 8 * half_of(i), 0, values[i]);
+}
+
 // Unscales the totals, runs the tail and stores. The loop keeps the code of the stages short.
 template <class Tail>
 __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& total,
                                             const WeightRow (&weights)[2], int tile_sample,
                                             int first_feature) {
-  constexpr int kBatch = 16;
+  constexpr int kBatch = kPieceValues;
   int first_sample = tile_sample + static_cast<int>(threadIdx.x % 4) * 2;
   float bias[2], parameter[2];
 #pragma unroll
@@ -168,24 +186,22 @@ __device__ __forceinline__ void finish_tile(const Arguments& args, Accumulator& 
   if (!unscale_if_all_trusted(args, total, rows, tile_sample))
     unscale_and_repair(args, total, rows, first_sample, first_feature);
 
-  const uint32_t row_bytes = args.features * sizeof(float);
 #pragma unroll 1
   for (int part = 0; part < kAccumulators / kBatch; ++part, first_sample += 2 * kBatch) {
     float values[kBatch];
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) values[i] = total[i] + bias[half_of(i)];
-    Tail::apply(
-        args, values, [&](int i) { return parameter[half_of(i)]; },
-        [&](int i) {
-          return place_in(args, first_sample + sample_offset(i), first_feature + 8 * half_of(i));
-        });
-    float* const output = args.output + static_cast<int64_t>(first_sample) * args.features + first_feature;
-    const int samples[2] = {first_feature < args.features ? args.batch - first_sample : 0,
-                            first_feature + 8 < args.features ? args.batch - first_sample : 0};
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i)
-      store_if(sample_offset(i) < samples[half_of(i)],
-               offset_by(output, sample_offset(i), row_bytes) + 8 * half_of(i), 0, values[i]);
+    if constexpr (IsSink<Tail>) {
+      Tail::template take<Piece>(args, values,
+                                 {first_sample & -kSplitPiece.row, first_feature & -kSplitPiece.column});
+    } else {
+      Tail::apply(
+          args, values, [&](int i) { return parameter[half_of(i)]; },
+          [&](int i) {
+            return place_in(args, first_sample + sample_offset(i), first_feature + 8 * half_of(i));
+          });
+    }
+    if constexpr (kStoresValues<Tail>) store_piece(args, values, first_sample, first_feature);
 #pragma unroll
     for (int i = 0; i + kBatch < kAccumulators; ++i) total[i] = total[i + kBatch];
   }

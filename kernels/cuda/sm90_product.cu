@@ -60,13 +60,13 @@ void run(const Product& product, const Target& target) {
       .channel = product.finish.epilogue.channel,
       .chain = product.finish.epilogue.chain.to<float>()};
   if (product.finish.tail != nullptr) args.tail.fill(*product.finish.tail);
-  launch_specialised(product_kernel(plan, product.finish),
-                     {.grid = dim3(std::min(plan.tiles(), target.multiprocessors)),
+  const Launch launch{.grid = dim3(std::min(plan.tiles(), target.multiprocessors)),
                       .threads = streaming::kThreads,
                       .shared_bytes = static_cast<size_t>(shared_bytes(plan)),
                       .stream = target.stream,
-                      .overlapped = has_packed},
-                     &args);
+                      .overlapped = has_packed};
+  if (product.finish.sink != nullptr) return launch_with_sink(*product.finish.sink, launch, args);
+  launch_specialised(product_kernel(plan, product.finish), launch, &args);
 }
 
 }  // namespace fusebench::cuda::sm90

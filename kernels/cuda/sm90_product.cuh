@@ -246,7 +246,8 @@ __device__ __forceinline__ void consume(const Arguments& args, const Shared<S>& 
 }
 
 template <class S, class Tail>
-__global__ void __launch_bounds__(kThreads, 1) product(const __grid_constant__ Arguments args) {
+__global__ void __launch_bounds__(kThreads, 1)
+    product(const __grid_constant__ ArgumentsFor<Tail, Arguments> args) {
   constexpr int kConsumerWarps = 8;
   const Shared<S> shared(args.plan);
   Barriers& barriers = shared->barriers;

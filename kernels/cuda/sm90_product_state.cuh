@@ -1,9 +1,9 @@
 // What the parts of the streaming engine share: its structure, its arguments and its shared memory.
 #pragma once
 
+#include "kernels/cuda/matrix_sink.cuh"
 #include "kernels/cuda/sm90_product_plan.h"
 #include "kernels/cuda/sm90_wgmma.cuh"
-#include "kernels/cuda/tails.cuh"
 
 namespace fusebench::cuda::sm90::streaming {
 

@@ -9,8 +9,6 @@
 
 namespace fusebench::cuda::sm90::streaming {
 
-constexpr int kPieceValues = 16;
-
 // With the channels innermost, a warp stages 16 rows x 32 columns of its own. A lane takes 4 x 4 of them.
 template <class S>
 struct RowPieces {
@@ -26,10 +24,14 @@ struct RowPieces {
   static __device__ constexpr int cell_place(int warp, int cell) { return warp * 16 * kPitch + 8 * cell; }
   static __device__ constexpr int step(int rows, int columns) { return rows * kPitch + columns; }
 
+  static __device__ constexpr Spot of_value(int i) { return {i / 4 * 4, i % 4}; }
+  static __device__ constexpr Spot of_lane(int lane) { return {lane / 8, lane % 8 * 4}; }
   static __device__ int row(int piece, int warp, int lane, int i) {
-    return piece / kAcross * 64 + warp * 16 + lane / 8 + 4 * i;
+    return piece / kAcross * 64 + warp * 16 + of_lane(lane).row + 4 * i;
   }
-  static __device__ int column(int piece, int, int lane) { return piece % kAcross * 32 + lane % 8 * 4; }
+  static __device__ int column(int piece, int, int lane) {
+    return piece % kAcross * 32 + of_lane(lane).column;
+  }
   static __device__ void take(const float* staging, int warp, int lane, float (&values)[kPieceValues]) {
 #pragma unroll
     for (int i = 0; i < kLaneRows; ++i) {
@@ -213,8 +215,15 @@ class Finisher {
       return {int64_t{row.image} * channels * plane + inner + int64_t{inside} * plane, row.image, inside,
               inner};
     };
-    Tail::apply(
-        args_, values, [&](int i) { return table_.parameter[column + i % kLaneColumns]; }, place_of);
+    if constexpr (IsSink<Tail>) {
+      Tail::template take<Pieces>(args_, values,
+                                  {table_.rows[Pieces::row(piece, warp_, 0, 0)].pixel,
+                                   first_channel_ + Pieces::first_column(piece, 0)});
+    } else {
+      Tail::apply(
+          args_, values, [&](int i) { return table_.parameter[column + i % kLaneColumns]; }, place_of);
+    }
+    if (!kStoresValues<Tail>) return;
 
     auto* const output = static_cast<Element*>(args_.output);
     if constexpr (S::kOutput == OutputOrder::Rows) {

@@ -18,6 +18,9 @@ class VectorFinisher {
   static constexpr int kPiecesAtOnce = kPieces > 8 ? 1 : 2;
 
  public:
+  static __device__ constexpr Spot of_value(int i) { return {i / kVectorChannels * 8, i % kVectorChannels}; }
+  static __device__ constexpr Spot of_lane(int lane) { return {lane / 4, lane % 4 * kVectorChannels}; }
+
   __device__ VectorFinisher(const Arguments& args, const Shared<S>& shared, int table, int warp,
                             int first_channel)
       : args_(args),
@@ -36,7 +39,11 @@ class VectorFinisher {
       const RowEntry* rows = table_.rows + piece / kAcross * 64 + first_row_;
       const int pixels[2] = {rows[0].pixel, rows[8].pixel};
       visit_piece<0, kPieces>(piece, [&]<int kPiece>() { take<kPiece>(sums, bias, values); });
-      finish(group, pixels, values);
+      if constexpr (IsSink<Tail>) {
+        const int first_pixel = table_.rows[piece / kAcross * 64 + (first_row_ & -kStreamingPiece.row)].pixel;
+        Tail::template take<VectorFinisher>(args_, values, {first_pixel, first_channel_ + group});
+      }
+      if constexpr (kStoresValues<Tail>) finish(group, pixels, values);
     }
   }
 
@@ -65,9 +72,11 @@ class VectorFinisher {
       const int index = i % kVectorChannels;
       return {{pixel * channels + channel + index, pixel, channel + index, 0}, index};
     };
-    Tail::apply(
-        args_, values, [&](int i) { return table_.parameter[group + first_column_ + i % kVectorChannels]; },
-        place_of);
+    if constexpr (!IsSink<Tail>) {
+      Tail::apply(
+          args_, values, [&](int i) { return table_.parameter[group + first_column_ + i % kVectorChannels]; },
+          place_of);
+    }
 #pragma unroll
     for (int i = 0; i < kValues; i += kVectorChannels) {
       store_eight_if(exists && pixels[i / kVectorChannels] >= 0,

@@ -17,7 +17,15 @@ struct Launch {
 // On the current device. `arguments` is the kernel's one parameter.
 void launch_specialised(const KernelName& name, const Launch& launch, const void* arguments);
 
-// The same with a kernel that was compiled ahead.
+template <class EngineArguments>
+void launch_with_sink(const SinkCall& call, const Launch& launch, const EngineArguments& engine) {
+  WithSink<EngineArguments> arguments{engine};
+  static_assert(sizeof(arguments) <= 4096, "more than every driver takes");
+  call.sink.fill(arguments.sink, call.addresses);
+  launch_specialised(call.kernel, launch, &arguments);
+}
+
+// With a kernel that was compiled ahead.
 template <class Arguments>
 void launch_prebuilt(void (*kernel)(Arguments), const Launch& launch, const Arguments& arguments) {
   if (launch.shared_bytes > 0) allow_all_shared_memory(kernel);

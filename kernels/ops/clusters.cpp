@@ -8,6 +8,7 @@
 #include <map>
 
 #include "kernels/ops/aten.h"
+#include "kernels/ops/chains.h"
 #include "kernels/ops/compute.h"
 #include "kernels/ops/cuda_engines.h"
 #include "kernels/ops/primitives.h"
@@ -30,6 +31,15 @@ Tensors empty_outputs(const Cluster& cluster, const at::Tensor& like) {
                                         like.options().dtype(scalar_type_of(output.dtype))));
   }
   return outputs;
+}
+
+void run_gemm(const plan::GemmLaunch& gemm, const cuda::KernelName& kernel, cuda::Addresses addresses,
+              const graph::Contraction& layer, const RegionTensors& tensors) {
+  const at::Tensor bias = tensors.bias.defined() ? tensors.bias.contiguous() : tensors.bias;
+  const cuda::SinkCall call{gemm.sink, kernel, addresses};
+  const cuda::BoundFormula& stored = gemm.sink.stored;
+  run_engine(gemm.host, layer, tensors, {.epilogue = {channel_values(bias, {})}, .sink = &call},
+             stored.exists() ? addresses[stored.writes[0].buffer] : nullptr);
 }
 
 // A cluster with its schedule for each way in which its tensors have come.
@@ -129,6 +139,8 @@ Tensors run_schedule(const Cluster& cluster, const plan::Schedule& schedule, at:
     }
     if (const auto* box = std::get_if<plan::BoxLaunch>(&launch.what))
       run_box(*box, launch.kernel, addresses, layer.value());
+    if (const auto* gemm = std::get_if<plan::GemmLaunch>(&launch.what))
+      run_gemm(*gemm, launch.kernel, addresses, cluster.region.value().layer, layer.value());
     if (const auto* sweep = std::get_if<cuda::SweepLaunch>(&launch.what))
       run_sweep(*sweep, launch.kernel, addresses);
     for (const int i : launch.buffers) {

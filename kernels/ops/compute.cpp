@@ -148,7 +148,7 @@ void engine_product(const Route& route, const Region& region, const RegionTensor
     finish.tail = &tail.emplace(to_pass(region.tail));
     describe_inputs(region.layer, product, operands = tensors.operands, 1, *tail);
   }
-  run_engine(route.choice, region.layer, tensors, finish, product);
+  run_engine(route.choice, region.layer, tensors, finish, product.mutable_data_ptr());
 }
 
 // `product`, if there is one, is overwritten.

@@ -49,16 +49,16 @@ at::Tensor with_aligned_rows(const at::Tensor& matrix) {
 at::Tensor as_rows(const at::Tensor& x) { return x.dim() == 2 ? x : x.reshape({-1, x.size(-1)}); }
 
 void stream_product(const sm90::ProductPlan& plan, const Contraction& layer, const RegionTensors& tensors,
-                    const cuda::Finish& finish, const at::Tensor& output, const cuda::Target& target) {
+                    const cuda::Finish& finish, void* output, const cuda::Target& target) {
   const at::Tensor x = layer.is_convolution() ? tensors.x : as_rows(tensors.x);
   const int64_t bytes = scratch_layout(plan).end;
   const at::Tensor scratch = bytes > 0 ? scratch_like(x, bytes) : at::Tensor();
-  sm90::run({plan, x.const_data_ptr(), first_tap_of(tensors.weight, plan.shape), output.mutable_data_ptr(),
+  sm90::run({plan, x.const_data_ptr(), first_tap_of(tensors.weight, plan.shape), output,
              bytes > 0 ? static_cast<char*>(scratch.mutable_data_ptr()) : nullptr, finish},
             target);
 }
 
-void split_product(const RegionTensors& tensors, const cuda::Finish& finish, const at::Tensor& output,
+void split_product(const RegionTensors& tensors, const cuda::Finish& finish, void* output,
                    const cuda::Target& target) {
   const at::Tensor x = with_aligned_rows(as_rows(tensors.x));
   const at::Tensor weight = with_aligned_rows(tensors.weight);
@@ -69,7 +69,7 @@ void split_product(const RegionTensors& tensors, const cuda::Finish& finish, con
                         .x_stride = x.stride(0),
                         .weight = weight.const_data_ptr(),
                         .weight_stride = weight.stride(0),
-                        .output = output.mutable_data_ptr(),
+                        .output = output,
                         .finish = finish};
   const at::Tensor scratch = scratch_like(x, sm90::split_scratch_bytes(gemm));
   sm90::run_split(gemm, scratch.mutable_data_ptr(), target);
@@ -115,27 +115,26 @@ plan::LayerStep describe_layer(const plan::Region& region, const RegionTensors& 
 }
 
 void run_engine(const plan::Choice& choice, const Contraction& layer, const RegionTensors& tensors,
-                cuda::Finish finish, const at::Tensor& output) {
-  const plan::Gpu gpu = gpu_of(output.device());
+                cuda::Finish finish, void* output) {
+  const plan::Gpu gpu = gpu_of(tensors.x.device());
   const cuda::Target target{current_stream(), gpu.multiprocessors};
   if (choice.product) return stream_product(*choice.product, layer, tensors, finish, output, target);
   if (choice.direct) {
     return cuda::direct::run(*choice.direct, tensors.x.const_data_ptr(),
-                             first_tap_of(tensors.weight, choice.direct->shape), output.mutable_data_ptr(),
-                             finish, target.stream);
+                             first_tap_of(tensors.weight, choice.direct->shape), output, finish,
+                             target.stream);
   }
   // With no stage to choose, the prebuilt GEMM is as fast, and nobody waits for a compiler.
-  finish.specialise =
-      gpu.specialises && (choice.convolution || finish.tail != nullptr || finish.epilogue.chain.size > 0);
+  finish.specialise = gpu.specialises && (choice.convolution || finish.tail != nullptr ||
+                                          finish.sink != nullptr || finish.epilogue.chain.size > 0);
   if (!choice.convolution) return split_product(tensors, finish, output, target);
   const at::Tensor x = tensors.x.contiguous();
   const bool reverses = layer.transposed && !choice.convolution->transposed;
   const at::Tensor weight =
       (reverses ? tensors.weight.transpose(0, 1).flip({2, 3}) : tensors.weight).contiguous();
   const at::Tensor scratch = scratch_like(x, scratch_bytes(*choice.convolution));
-  sm90::run(
-      {*choice.convolution, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), finish},
-      products_for(layer, x), scratch.mutable_data_ptr(), target);
+  sm90::run({*choice.convolution, x.const_data_ptr(), weight.const_data_ptr(), output, finish},
+            products_for(layer, x), scratch.mutable_data_ptr(), target);
 }
 
 void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses,

@@ -19,7 +19,7 @@ bool allows_tf32(const graph::Contraction& layer);
 plan::LayerStep describe_layer(const plan::Region& region, const RegionTensors& tensors);
 
 void run_engine(const plan::Choice& choice, const graph::Contraction& layer, const RegionTensors& tensors,
-                cuda::Finish finish, const at::Tensor& output);
+                cuda::Finish finish, void* output);
 
 void run_box(const plan::BoxLaunch& box, const cuda::KernelName& kernel, cuda::Addresses addresses,
              const RegionTensors& tensors);

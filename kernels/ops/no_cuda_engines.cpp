@@ -17,7 +17,7 @@ plan::LayerStep describe_layer(const plan::Region& /*region*/, const RegionTenso
 }
 
 void run_engine(const plan::Choice& /*choice*/, const graph::Contraction& /*layer*/,
-                const RegionTensors& /*tensors*/, cuda::Finish /*finish*/, const at::Tensor& /*output*/) {
+                const RegionTensors& /*tensors*/, cuda::Finish /*finish*/, void* /*output*/) {
   refuse();
 }
 

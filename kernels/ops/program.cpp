@@ -29,7 +29,9 @@ void adapt_layer(const Graph& graph, const plan::Step& step, Tensors& tensors) {
   tensors[0] = tensors[0].reshape(sizes);
 }
 
-std::string engine_of(const Graph& graph, const plan::Step& step) {
+// Calls `ask` with Meta tensors for the step's, and with its device.
+template <class Ask>
+auto ask_about(const Graph& graph, const plan::Step& step, const Ask& ask) {
   // No mode of the caller's is to see these tensors.
   const c10::impl::ForceDispatchKeyGuard plain(
       c10::impl::LocalDispatchKeySet(c10::impl::PODLocalDispatchKeySet{}));
@@ -39,10 +41,21 @@ std::string engine_of(const Graph& graph, const plan::Step& step) {
     tensors.emplace_back(at::detail::empty_strided_meta(value.sizes, value.strides, value.dtype));
   }
   adapt_layer(graph, step, tensors);
-  const c10::Device device = graph.values[step.outputs[0]].device;
-  if (step.cluster) return engines_for(*step.cluster, tensors, device);
-  const plan::Region& region = step.region.value();
-  return std::string(engine_for(region, RegionTensors(region, tensors), device));
+  return ask(tensors, graph.values[step.outputs[0]].device);
+}
+
+std::string engine_of(const Graph& graph, const plan::Step& step) {
+  return ask_about(graph, step, [&](const Tensors& tensors, c10::Device device) {
+    if (step.cluster) return engines_for(*step.cluster, tensors, device);
+    const plan::Region& region = step.region.value();
+    return std::string(engine_for(region, RegionTensors(region, tensors), device));
+  });
+}
+
+bool has_sink(const Graph& graph, const plan::Step& step) {
+  return ask_about(graph, step, [&](const Tensors& tensors, c10::Device device) {
+    return schedules_for(step.cluster.value(), tensors, gpu_of(device)).at(0).has_sink();
+  });
 }
 
 }  // namespace
@@ -50,6 +63,7 @@ std::string engine_of(const Graph& graph, const plan::Step& step) {
 plan::Plan plan_for(const Graph& graph, plan::Options options, bool may_have_clusters) {
   if (may_have_clusters) options.can_sweep = [](c10::Device device) { return gpu_of(device).specialises; };
   options.engine_of = engine_of;
+  options.has_sink = has_sink;
   return make_plan(graph, options);
 }
 

@@ -79,7 +79,7 @@ void validate(const Cluster& cluster) {
             factors_of(sizes, output.strides) == dense_by(sizes, output.strides));
   }
   if (cluster.region)
-    require(cluster.region->layer.is_convolution() && cluster.region->output_dtypes.size() == 1 &&
+    require(cluster.region->layer.exists() && cluster.region->output_dtypes.size() == 1 &&
             cluster.primitives[0].kind == PrimitiveKind::Layer);
 }
 

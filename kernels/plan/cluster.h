@@ -1,4 +1,4 @@
-// One fused step that pools, reduces or normalises, with the convolution before it if there is one. Unlike a
+// One fused step that pools, reduces or normalises, with the layer before it if there is one. Unlike a
 // region it is for one set of sizes, and has no gradient.
 #pragma once
 

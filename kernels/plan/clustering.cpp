@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "kernels/plan/lowering.h"
 
@@ -18,6 +19,12 @@ bool is_slow_alone(const graph::Node& node) {
   const std::string_view name = node.base_name();
   const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
   return has("pool") || has("logsumexp") || has("group_norm") || has("instance_norm") || has("batch_norm");
+}
+
+// Without one, such a layer is better off outside the cluster: its result is often needed elsewhere, or the
+// library computes it.
+bool needs_a_sink(const Step& step) {
+  return step.region && (step.region->layer.kind == graph::Contraction::Kind::Linear || !step.reason.empty());
 }
 
 // One cluster is open at a time. A step that has nothing to do with it goes before it.
@@ -63,7 +70,8 @@ class Clusterer {
       return;
     const bool has_begun = lowering_.cluster.region || has_reduction();
     const bool may_begin =
-        reduces(first) || first.layer.is_convolution() || (first.kind == graph::Kind::Map && !has_begun);
+        reduces(first) || first.layer.is_convolution() ||
+        ((first.kind == graph::Kind::Map || first.kind == graph::Kind::Contract) && !has_begun);
     const bool writes = first.mutates || (first.is_in_place() && first.kind != graph::Kind::Map);
     if (follows || may_begin || writes || !lowering_.updates.empty()) close();
     if (!members_.empty() || !try_to_add(step)) done_.push_back(step);
@@ -83,8 +91,10 @@ class Clusterer {
       return false;
     Lowering longer = lowering_;
     if (first.kind == graph::Kind::Contract) {
-      if (!step.region || !first.layer.is_convolution() || step.outputs.size() != 1 ||
-          graph_.values[step.outputs[0]].dtype != graph_.values[first.outputs[0]].dtype)
+      const graph::Value& result =
+          graph_.values[graph_.nodes[step.reshape.value_or(step.nodes[0])].outputs[0]];
+      if (!step.region || step.outputs.size() != 1 || graph_.values[step.outputs[0]].dtype != result.dtype ||
+          graph_.values[step.outputs[0]].sizes != result.sizes)
         return false;
       longer.begin_with(*step.region, step.inputs, step.outputs[0]);
     } else if (!lower(step, longer)) {
@@ -138,16 +148,25 @@ class Clusterer {
       if (!give(id, primitive)) return {};
     }
     step.updates = lowering_.updates.size();
-    if (step.outputs.empty()) return {};
+    step.reshape = members_[0].reshape;
+    if (step.outputs.empty() ||
+        (needs_a_sink(members_[0]) && options_.has_sink && !options_.has_sink(graph_, step)))
+      return {};
     step.engine = options_.engine_of ? options_.engine_of(graph_, step) : "";
     return step;
   }
 
   void close() {
     if (const std::optional<Step> step = joined()) members_ = {*step};
-    done_.insert(done_.end(), members_.begin(), members_.end());
-    members_.clear();
+    const std::vector<Step> members = std::exchange(members_, {});
     lowering_ = Lowering(graph_);
+    if (members.empty() || !needs_a_sink(members[0])) {
+      done_.insert(done_.end(), members.begin(), members.end());
+      return;
+    }
+    done_.push_back(members[0]);
+    for (size_t i = 1; i < members.size(); ++i) place(members[i]);
+    close();
   }
 
   const graph::Graph& graph_;

@@ -35,7 +35,7 @@ bool is_frugal(const sm90::ProductPlan& plan) {
 std::optional<Choice> plan_streaming(const LayerStep& step, const Gpu& gpu) {
   std::optional<Choice> best;
   for (const auto& plan : product_plans({*step.product, step.products}, gpu.multiprocessors)) {
-    const double us = product_us(plan, step.tail_instructions, gpu.multiprocessors);
+    const double us = product_us(plan, {static_cast<double>(step.tail_instructions)}, gpu.multiprocessors);
     if (!best || std::pair(!is_frugal(plan), us) < std::pair(!is_frugal(*best->product), best->us))
       best = {.engine = Engine::Gemm, .product = plan, .us = us};
   }
@@ -128,6 +128,28 @@ std::vector<sm90::BoxPlan> box_plans_for(const LayerStep& step, const Gpu& gpu) 
   const bool takes_it = gpu.architecture / 10 == 9 && gpu.specialises && !step.is_linear && step.product &&
                         step.product->planar_output;
   return takes_it ? box_plans(*step.product, step.products) : std::vector<sm90::BoxPlan>{};
+}
+
+std::vector<Choice> hosts_of_sinks(const LayerStep& step, const Gpu& gpu, Engine wanted) {
+  std::vector<Choice> hosts;
+  if (!step.is_linear || !plan_for(Engine::Gemm, step, gpu)) return hosts;
+  if (const std::optional<Choice> split = plan_for(Engine::SplitGemm, step, gpu)) hosts.push_back(*split);
+  for (const auto& plan : product_plans({*step.product, step.products}, gpu.multiprocessors)) {
+    const bool has_padded_rows = plan.pitch.value > 1;
+    if (!has_padded_rows) hosts.push_back({.engine = Engine::Gemm, .product = plan});
+  }
+  std::erase_if(hosts, [&](const Choice& host) {
+    return wanted == Engine::Auto ? !may_be_chosen(host, step) : host.engine != wanted;
+  });
+  return hosts;
+}
+
+double us_with_sink(const Choice& host, const LayerStep& step, const TailWork& sink, const Gpu& gpu) {
+  // Against a sweep that finds the result in L2, a sink that seems level is not.
+  constexpr double kDoubt = 1.02;
+  const TailWork added{sink.instructions - step.tail_instructions, sink.written_share};
+  return kDoubt * (host.product ? product_us(*host.product, sink, gpu.multiprocessors)
+                                : split_gemm_us(*step.product, gpu.multiprocessors, added));
 }
 
 std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu) {

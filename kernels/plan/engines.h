@@ -8,7 +8,7 @@
 #include "kernels/cuda/direct_arguments.h"
 #include "kernels/cuda/sm90_box_plan.h"
 #include "kernels/cuda/sm90_conv_plan.h"
-#include "kernels/cuda/sm90_product_plan.h"
+#include "kernels/plan/product_costs.h"
 
 namespace fusebench::plan {
 
@@ -46,6 +46,10 @@ struct Choice {
 
 // None if the box engine does not take the layer.
 std::vector<cuda::sm90::BoxPlan> box_plans_for(const LayerStep& step, const Gpu& gpu);
+
+// The ways to compute a linear layer in which its sums can go to a sink, and the time of one with that sink.
+std::vector<Choice> hosts_of_sinks(const LayerStep& step, const Gpu& gpu, Engine wanted);
+double us_with_sink(const Choice& host, const LayerStep& step, const TailWork& sink, const Gpu& gpu);
 
 // Empty if the engine cannot give the right answer, however slowly.
 std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& gpu);

@@ -13,20 +13,24 @@ namespace fusebench::plan {
 
 constexpr double kMemoryBytesPerUs = 2.6e6;
 
-// Its tiles are large and do not share the sum, so it loses where they are too few to fill the GPU.
-inline double split_gemm_us(const cuda::sm90::ProductShape& shape, int multiprocessors) {
+// Its tiles are large and do not share the sum, so it loses where they are too few to fill the GPU. Of
+// instructions, only those count that a sink adds to the tail's.
+inline double split_gemm_us(const cuda::sm90::ProductShape& shape, int multiprocessors,
+                            const TailWork& sink = {0}) {
   using epilogue::ceil_div;
   constexpr double kStartUs = 10;
   constexpr double kStepUs = 1.1;  // for 64 of the sum
-  constexpr double kEpilogueSteps = 4.5;
+  constexpr double kEpilogueSteps = 4, kStoringSteps = 0.5, kInstructionSteps = 0.08;
   constexpr double kCopiedElementsPerUs = 3e5;
   const auto waves = static_cast<double>(
       ceil_div(ceil_div(shape.batch, 128) * ceil_div(shape.out_channels, 256), multiprocessors / 2));
   const double depth = shape.in_channels;
   const double copied_rows = shape.batch * (has_aligned_channels_in_x(shape, 4) ? 1.0 : 2.0) +
                              (has_aligned_channels_in_weights(shape, 4) ? 0 : shape.out_channels);
+  const double epilogue =
+      kEpilogueSteps + kStoringSteps * sink.written_share + kInstructionSteps * sink.instructions;
   return kStartUs + depth * copied_rows / kCopiedElementsPerUs +
-         overlapped(kStepUs * waves * (depth / 64 + kEpilogueSteps),
+         overlapped(kStepUs * waves * (depth / 64 + epilogue),
                     4 * depth * shape.out_channels / kMemoryBytesPerUs);
 }
 

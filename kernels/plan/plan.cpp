@@ -52,19 +52,26 @@ class Planner {
               {.nodes = {node}, .reason = "an engine writes one result, of the layer's type"});
       }
       Step step = step_of(nodes);
-      if (step.reason.empty()) {
+      // A layer that gains nothing alone may yet feed a sink.
+      if (!step.outputs.empty() && node(nodes[0]).kind == Kind::Contract) {
         plan.steps.push_back(std::move(step));
       } else {
-        for (const size_t node : nodes) plan.steps.push_back({.nodes = {node}, .reason = step.reason});
+        append_or_take_apart(std::move(step), plan.steps);
       }
     }
     std::ranges::sort(plan.steps, {}, [](const Step& step) { return step.nodes.back(); });
     if (options_.can_sweep) plan.steps = with_clusters(graph_, users_, plan.steps, options_);
+    for (Step& step : std::exchange(plan.steps, {})) append_or_take_apart(std::move(step), plan.steps);
     return plan;
   }
 
  private:
   static constexpr size_t kNoGroup = SIZE_MAX;
+
+  static void append_or_take_apart(Step step, std::vector<Step>& steps) {
+    if (step.reason.empty()) return steps.push_back(std::move(step));
+    for (const size_t node : step.nodes) steps.push_back({.nodes = {node}, .reason = step.reason});
+  }
 
   [[nodiscard]] const Node& node(size_t index) const { return graph_.nodes[index]; }
   [[nodiscard]] const graph::Value& result_of(size_t index) const {

@@ -35,6 +35,8 @@ struct Options {
   bool may_update = false;  // Whoever runs the plan does a step's updates.
   // What would compute a step's region or cluster.
   std::function<std::string(const graph::Graph&, const Step&)> engine_of;
+  // Whether a step's cluster is fastest with a sink. If it is not set, each is.
+  std::function<bool(const graph::Graph&, const Step&)> has_sink;
 };
 
 Plan make_plan(const graph::Graph& graph, const Options& options);

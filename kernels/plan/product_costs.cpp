@@ -77,7 +77,7 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
          plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), waiting);
 }
 
-double epilogue_us(const ProductPlan& plan, int tail_instructions, const ProductCosts& costs) {
+double epilogue_us(const ProductPlan& plan, double tail_instructions, const ProductCosts& costs) {
   const ProductTiling& tiling = plan.tiling;
   const double pieces = tiling.blocks * tiling.columns / 32.0;
   const double row_piece =
@@ -137,10 +137,10 @@ std::vector<ProductPlan> product_plans(const ProductProblem& problem, int multip
   return plans;
 }
 
-double product_us(const ProductPlan& plan, int tail_instructions, int multiprocessors,
+double product_us(const ProductPlan& plan, const TailWork& tail, int multiprocessors,
                   const ProductCosts& costs) {
   const double products = products_us(plan, costs);
-  const double epilogue = epilogue_us(plan, tail_instructions, costs);
+  const double epilogue = epilogue_us(plan, tail.instructions, costs);
   const auto waves = static_cast<double>(epilogue::ceil_div(plan.tiles(), multiprocessors));
   const bool takes_turns = plan.tiling.takes_turns;
   const double further_tile = takes_turns ? overlapped(products, (products + epilogue) / 2) +
@@ -150,7 +150,7 @@ double product_us(const ProductPlan& plan, int tail_instructions, int multiproce
   const LayerBytes bytes(plan.shape, plan.products);
   const cuda::sm90::ScratchLayout layout = scratch_layout(plan);
   const double moved = (plan.packs_x() ? 0 : bytes.x) + (plan.packs_weights ? 0 : bytes.weights) +
-                       static_cast<double>(layout.x_scales - layout.x) + bytes.output;
+                       static_cast<double>(layout.x_scales - layout.x) + tail.written_share * bytes.output;
   const double stalls = takes_turns ? 0 : costs.halves_stall_share * waves * epilogue;
   const double first_bytes = costs.first_steps * std::min(plan.tiles(), multiprocessors) *
                              (plan.x_slot_bytes() + plan.weight_slot_bytes());

@@ -60,7 +60,13 @@ std::vector<cuda::sm90::ProductPlan> product_plans(const ProductProblem& problem
 // About the larger, and more where they are close.
 double overlapped(double first, double second);
 
-double product_us(const cuda::sm90::ProductPlan& plan, int tail_instructions, int multiprocessors,
+// What an engine does with each sum.
+struct TailWork {
+  double instructions;
+  double written_share = 1;  // of the bytes of the layer's result
+};
+
+double product_us(const cuda::sm90::ProductPlan& plan, const TailWork& tail, int multiprocessors,
                   const ProductCosts& costs = {});
 
 }  // namespace fusebench::plan

@@ -8,6 +8,8 @@
 namespace fusebench::plan {
 namespace {
 
+using cuda::sm90::BoxPlan;
+
 enum class Way { Swept, StoredBySink, NeverStored };
 
 // Of the tensors other than `buffer`.
@@ -51,6 +53,13 @@ std::vector<int> buffers_of(std::initializer_list<const cuda::BoundFormula*> for
   return buffers;
 }
 
+cuda::KernelName kernel_of(const BoxLaunch& box) { return cuda::box_kernel(box.plan, box.sink); }
+
+cuda::KernelName kernel_of(const GemmLaunch& gemm) {
+  return gemm.host.product ? cuda::product_sink_kernel(*gemm.host.product, gemm.sink)
+                           : cuda::split_gemm_sink_kernel(gemm.sink);
+}
+
 class Scheduler {
  public:
   Scheduler(const Cluster& cluster, const std::vector<TensorLayout>& tensors,
@@ -63,12 +72,13 @@ class Scheduler {
     layer_ =
         layer_tail(region.tail, layer->operands, region.layer.tensors(), layer->result, layer_.result.buffer);
     region_us_ = choose_engine(layer->step, gpu, region.engine).us;
-    if (region.engine == Engine::Auto || region.engine == Engine::Box)
-      plans_ = box_plans_for(layer->step, gpu);
+    step_ = layer->step;
+    if (region.engine == Engine::Auto || region.engine == Engine::Box) boxes_ = box_plans_for(step_, gpu);
+    gemms_ = hosts_of_sinks(step_, gpu, region.engine);
   }
 
   std::optional<Schedule> run(Way way) {
-    if (way != Way::Swept && plans_.empty()) return {};
+    if (way != Way::Swept && boxes_.empty() && gemms_.empty()) return {};
     auto [buffers, sweeps] = sweeps_of(cluster_, tensors_, layer_.result, target_, way != Way::Swept);
     schedule_ = {.buffers = buffers};
     const int layer = layer_.result.buffer;
@@ -86,7 +96,7 @@ class Scheduler {
         continue;
       }
       is_stored = way == Way::StoredBySink;
-      if (!add_sink(sweep, is_stored)) return {};
+      if (!(boxes_.empty() ? add_gemm_sink(sweep, is_stored) : add_box_sink(sweep, is_stored))) return {};
     }
     return std::move(schedule_);
   }
@@ -112,32 +122,65 @@ class Scheduler {
         {launch, sweep_kernel(launch), buffers_of({&launch.before, &launch.again}, launch.outlet)});
   }
 
-  bool add_sink(const Sweep& sweep, bool stores) {
-    const int layer = layer_.result.buffer;
-    const int state_buffer = schedule_.buffers.add(0);
-    const cuda::sm90::BoxPlan* best_plan = nullptr;
-    PlannedSink best;
-    double least = INFINITY, own_us = 0;
-    for (const cuda::sm90::BoxPlan& plan : plans_) {
-      const std::optional<PlannedSink> planned = plan_sink(plan, layer_, stores, &sweep, state_buffer);
-      if (!planned || (planned->finish && !tile_sweep(*planned->finish, target_))) continue;
-      const double results =
-          planned->finish ? static_cast<double>(planned->state_bytes) : bytes_moved(sweep.after);
-      const BoxWork work{planned->sink.stored.exists(), sweep.reduces(), planned->instructions,
-                         results + bytes_moved(layer_.tail)};
-      const double us = box_us(plan, work, gpu_.multiprocessors);
-      const double total = us + (planned->finish ? sweep_us(*planned->finish) : 0);
-      if (total < least) least = total, own_us = us, best_plan = &plan, best = *planned;
+  bool add_box_sink(const Sweep& sweep, bool stores) {
+    const auto plan_on = [&](const BoxPlan& plan, int states) {
+      return plan_sink(plan, layer_, stores, &sweep, states);
+    };
+    const auto time_of = [&](const BoxPlan& plan, const PlannedSink& planned, double result_bytes) {
+      const BoxWork work{planned.sink.stored.exists(), sweep.reduces(), planned.instructions,
+                         result_bytes + bytes_moved(layer_.tail)};
+      return box_us(plan, work, gpu_.multiprocessors);
+    };
+    return add_sink<BoxLaunch>(sweep, stores, boxes_, plan_on, time_of);
+  }
+
+  bool add_gemm_sink(const Sweep& sweep, bool stores) {
+    const auto plan_on = [&](const Choice& host, int states) {
+      return plan_sink(host.product ? cuda::kStreamingPiece : cuda::kSplitPiece, layer_, stores, sweep,
+                       states);
+    };
+    const auto time_of = [&](const Choice& host, const auto& planned, double result_bytes) {
+      const double share =
+          (planned.sink.stored.exists() ? 1 : 0) + result_bytes / static_cast<double>(layer_bytes());
+      return us_with_sink(host, step_, {planned.instructions, share}, gpu_);
+    };
+    // Another tiling may add in another order, and a value could then exceed its own row's maximum.
+    for (const Launch& launch : schedule_.launches) {
+      if (const auto* earlier = std::get_if<GemmLaunch>(&launch.what))
+        return add_sink<GemmLaunch>(sweep, stores, std::vector{earlier->host}, plan_on, time_of);
     }
-    if (best_plan == nullptr) return false;
+    return add_sink<GemmLaunch>(sweep, stores, gemms_, plan_on, time_of);
+  }
+
+  // In the host with which it and its finishing take the least time.
+  template <class SinkLaunch, class Host, class PlanOn, class TimeOf>
+  bool add_sink(const Sweep& sweep, bool stores, const std::vector<Host>& hosts, const PlanOn& plan_on,
+                const TimeOf& time_of) {
+    const int state_buffer = schedule_.buffers.add(0);
+    const Host* best_host = nullptr;
+    Planned<decltype(SinkLaunch::sink)> best;
+    double least = INFINITY, own_us = 0;
+    for (const Host& host : hosts) {
+      const auto planned = plan_on(host, state_buffer);
+      if (!planned || (planned->finish && !tile_sweep(*planned->finish, target_))) continue;
+      const double us =
+          time_of(host, *planned,
+                  planned->finish ? static_cast<double>(planned->state_bytes) : bytes_moved(sweep.after));
+      const double total = us + (planned->finish ? sweep_us(*planned->finish) : 0);
+      if (total < least) least = total, own_us = us, best_host = &host, best = *planned;
+    }
+    if (best_host == nullptr) return false;
     schedule_.us += own_us;
     schedule_.buffers.bytes[state_buffer] = best.state_bytes;
-    if (stores) schedule_.buffers.bytes[layer] = count_of(layer_.sizes) * bytes_of(layer_.result.dtype);
-    schedule_.launches.push_back({BoxLaunch{*best_plan, best.sink}, cuda::box_kernel(*best_plan, best.sink),
-                                  buffers_of({&best.sink.stored, &best.sink.before}, best.sink.outlet)});
+    if (stores) schedule_.buffers.bytes[layer_.result.buffer] = layer_bytes();
+    const SinkLaunch launch{*best_host, best.sink};
+    schedule_.launches.push_back(
+        {launch, kernel_of(launch), buffers_of({&best.sink.stored, &best.sink.before}, best.sink.outlet)});
     if (best.finish) add_sweep(*best.finish);
     return true;
   }
+
+  [[nodiscard]] int64_t layer_bytes() const { return count_of(layer_.sizes) * bytes_of(layer_.result.dtype); }
 
   const Cluster& cluster_;
   const std::vector<TensorLayout>& tensors_;
@@ -145,11 +188,19 @@ class Scheduler {
   SweepTarget target_;
   LayerTail layer_;
   double region_us_ = 0;
-  std::vector<cuda::sm90::BoxPlan> plans_;
+  LayerStep step_;
+  std::vector<BoxPlan> boxes_;
+  std::vector<Choice> gemms_;
   Schedule schedule_;
 };
 
 }  // namespace
+
+bool Schedule::has_sink() const {
+  return std::ranges::any_of(launches, [](const Launch& launch) {
+    return std::holds_alternative<BoxLaunch>(launch.what) || std::holds_alternative<GemmLaunch>(launch.what);
+  });
+}
 
 std::vector<Schedule> schedules_of(const Cluster& cluster, const std::vector<TensorLayout>& tensors,
                                    const std::optional<LayerSetting>& layer, const Gpu& gpu) {
@@ -166,8 +217,10 @@ std::string engines_of(const Schedule& schedule, std::string_view region_engine)
   std::string names;
   for (const Launch& launch : schedule.launches) {
     names += names.empty() ? "" : "+";
-    names +=
-        std::array{region_engine, name_of(Engine::Box), std::string_view("sweep")}.at(launch.what.index());
+    if (const auto* gemm = std::get_if<GemmLaunch>(&launch.what)) names += name_of(gemm->host.engine);
+    if (std::holds_alternative<RegionLaunch>(launch.what)) names += region_engine;
+    if (std::holds_alternative<BoxLaunch>(launch.what)) names += name_of(Engine::Box);
+    if (std::holds_alternative<cuda::SweepLaunch>(launch.what)) names += "sweep";
   }
   return names;
 }

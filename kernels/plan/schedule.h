@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/kernel_names.h"
 #include "kernels/plan/box_sinks.h"
+#include "kernels/plan/matrix_sinks.h"
 #include "kernels/plan/sweeps.h"
 
 namespace fusebench::plan {
@@ -16,8 +17,13 @@ struct BoxLaunch {
   cuda::sm90::BoxSink sink;
 };
 
+struct GemmLaunch {
+  Choice host;
+  cuda::MatrixSink sink;
+};
+
 struct Launch {
-  std::variant<RegionLaunch, BoxLaunch, cuda::SweepLaunch> what;
+  std::variant<RegionLaunch, BoxLaunch, GemmLaunch, cuda::SweepLaunch> what;
   cuda::KernelName kernel;
   std::vector<int> buffers;  // those that it reads or writes
 };
@@ -26,6 +32,8 @@ struct Schedule {
   Buffers buffers;
   std::vector<Launch> launches;
   double us = 0;
+
+  [[nodiscard]] bool has_sink() const;
 };
 
 // What is known of a cluster's region.

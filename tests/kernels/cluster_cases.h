@@ -97,8 +97,31 @@ inline std::vector<ClusterCase> sink_cases() {
       {"residual_mean",
        {{3, 8, 17, 33}, {16, 8, 3, 3}, {16}, {3, 16, 17, 33}},
        FUSEBENCH_AFTER((flat(t) * t[3]).mean(3))}};
-#undef FUSEBENCH_AFTER
 }
+
+inline std::vector<ClusterCase> linear_sink_cases() {
+  const auto y = [](const Tensors& t) { return at::linear(t[0], t[1], t[2]); };
+  return {
+      {"logsumexp", {{77, 264}, {301, 264}, {301}}, FUSEBENCH_AFTER(at::logsumexp(y(t), 1))},
+      {"short_rows", {{300, 72}, {12, 72}, {12}}, FUSEBENCH_AFTER(at::sigmoid(y(t)).mean(1) * 3)},
+      {"softmax", {{3, 45, 128}, {288, 128}, {288}}, FUSEBENCH_AFTER(at::softmax(at::gelu(y(t)), -1))},
+      {"cropped_pool",
+       {{141, 96}, {203, 96}, {203}},
+       FUSEBENCH_AFTER(at::max_pool2d(y(t).view({141, 1, 1, 203}), {1, 12}))},
+      {"pairs", {{50, 64}, {96, 64}, {96}}, FUSEBENCH_AFTER(at::tanh(y(t).view({50, 48, 2}).amin(2)))},
+      {"group_norm", {{133, 200}, {320, 200}, {320}}, FUSEBENCH_AFTER(at::group_norm(y(t), 8, t[2], t[2]))},
+      {"batch_norm",
+       {{261, 136}, {160, 136}, {160}, {160}, {160}},
+       FUSEBENCH_AFTER(at::relu(batch_norm_of(y(t) * t[2], t[2], t[3], t[4])))},
+      {"tokens",
+       {{7, 24, 80}, {132, 80}, {132}},
+       [=](const Tensors& t) {
+         const at::Tensor tokens = y(t);
+         return Tensors{tokens - tokens.amax(1, true)};
+       }},
+      {"sum_of_all", {{19, 2048}, {70, 2048}, {70}, {19, 70}}, FUSEBENCH_AFTER((y(t) - t[3]).pow(2).mean())}};
+}
+#undef FUSEBENCH_AFTER
 
 // The cluster of a function, and the tensors that it takes and that it must give.
 struct PlannedCluster {
@@ -121,6 +144,11 @@ struct PlannedCluster {
       return std::ranges::find(ids, id) - ids.begin();
     };
     for (const graph::ValueId id : step->inputs) inputs.push_back(arguments.at(place(graph.inputs, id)));
+    if (step->reshape) {
+      plan::Sizes sizes = cluster.primitives[0].sizes;
+      sizes.back() = -1;
+      inputs[0] = inputs[0].view(sizes);
+    }
     for (const graph::ValueId id : step->outputs) {
       const bool is_update = exact.size() >= step->outputs.size() - step->updates;
       exact.push_back(is_update ? wide.at(place(graph.inputs, id)) : results.at(place(graph.outputs, id)));

@@ -127,6 +127,22 @@ TEST_F(CompilerTest, EachSweepAndSinkCompiles) {
   }
 }
 
+TEST_F(CompilerTest, EachSinkOfALinearLayerCompiles) {
+  size_t turn = 0;
+  for (const auto& [name, sizes, function] : linear_sink_cases()) {
+    Tensors arguments;
+    for (const plan::Sizes& some : sizes) arguments.push_back(at::ones(some));
+    PlannedCluster planned(function, arguments,
+                           ++turn % 3 == 0 ? plan::Engine::SplitGemm : plan::Engine::Gemm);
+    for (at::Tensor& input : planned.inputs) input = input.to(turn % 3 == 2 ? at::kHalf : at::kFloat);
+    auto schedules = schedules_for(planned.cluster, planned.inputs, {90, 132, true});
+    std::erase_if(schedules, [](const plan::Schedule& it) { return !it.has_sink(); });
+    ASSERT_EQ(schedules.size(), 2U) << name;
+    for (const plan::Launch& launch : schedules.at(turn % 2).launches)
+      EXPECT_TRUE(compiles(launch.kernel)) << name;
+  }
+}
+
 TEST_F(CompilerTest, TheCacheSurvivesParallelUseAndDamage) {
   const cuda::KernelName name = cuda::tail_pass_kernel(pass_of(row_of(0, 1)));
   const auto fetch = [&] { return cuda::compile_or_load(name, 90, folder).machine_code; };

@@ -1,132 +1,15 @@
-// Clusters and their sweeps on the host, where plain loops follow each launch's dimensions and strides.
+// Clusters and their schedules, on the host.
 #include <numeric>
 #include <random>
 #include <set>
 
 #include "kernels/plan/box_costs.h"
-#include "tests/kernels/cluster_cases.h"
+#include "tests/kernels/host_launches.h"
 
 namespace fusebench::ops {
 namespace {
 
 constexpr plan::Gpu kH100{90, 132, true};
-
-// Every buffer holds floats.
-class HostSweep {
- public:
-  HostSweep(const cuda::SweepLaunch& launch, const Tensors& buffers) : launch_(launch), buffers_(buffers) {}
-
-  void run() {
-    using namespace epilogue::reducers;
-    switch (launch_.outlet.reducer) {
-      case epilogue::Reducer::Max:
-        return run_with<Max>();
-      case epilogue::Reducer::Min:
-        return run_with<Min>();
-      case epilogue::Reducer::Exponentials:
-        return run_with<Exponentials>();
-      case epilogue::Reducer::Moments:
-        return run_with<Moments>();
-      default:
-        return run_with<Sum>();
-    }
-  }
-
- private:
-  template <class Reducer>
-  void run_with() {
-    using State = typename Reducer::State;
-    const cuda::SweepGeometry& geometry = launch_.geometry;
-    for (int index = 0; index < geometry.rows * geometry.parts.value; ++index) {
-      const int part = index % geometry.parts.value;
-      spell_out(index / geometry.parts.value, 0, launch_.tiling.row_dimensions);
-      std::vector<State> states;
-      for_each_element(launch_.before, part, [&] {
-        states.push_back(launch_.tiling.reads_states
-                             ? element<State>(launch_.before.reads[0])
-                             : Reducer::of({evaluate(launch_.before, {})}, epilogue::reducers::All{}));
-      });
-      for (size_t step = 1; step < states.size(); step *= 2) {
-        for (size_t i = 0; i + step < states.size(); i += 2 * step)
-          states[i] = Reducer::merge(states[i], states[i + step]);
-      }
-      const State state = states.empty() ? Reducer::none() : states[0];
-      place_.at(launch_.tiling.row_dimensions) = part, lane_ = 0;
-      if (launch_.outlet.states) element<State>(*launch_.outlet.states) = state;
-      epilogue::ReducerResults results = {};
-      Reducer::finish(state, static_cast<float>(launch_.outlet.epsilon), results);
-      if (launch_.outlet.after.exists()) evaluate(launch_.outlet.after, {results[0], results[1], results[2]});
-      for_each_element(launch_.again, part, [&] {
-        evaluate(launch_.again, {results[0], results[1], results[2]});
-      });
-    }
-  }
-
-  [[nodiscard]] int dimensions() const {
-    return launch_.tiling.row_dimensions + launch_.tiling.loop_dimensions;
-  }
-
-  void spell_out(int index, int first, int end) {
-    for (int d = end - 1; d >= first; --d) place_.at(d) = launch_.geometry.sizes[d].take_from(index);
-  }
-
-  template <class Visitor>
-  void for_each_element(const cuda::BoundFormula& formula, int part, const Visitor& visit) {
-    const int end = std::min(launch_.geometry.length, (part + 1) * launch_.geometry.part_length);
-    for (int index = part * launch_.geometry.part_length; formula.exists() && index < end; ++index) {
-      spell_out(index, launch_.tiling.row_dimensions, dimensions());
-      for (lane_ = 0; lane_ < launch_.tiling.vector; ++lane_) visit();
-    }
-  }
-
-  template <class T>
-  T& element(const cuda::BoundTensor& tensor) {
-    const at::Tensor& buffer = buffers_.at(tensor.buffer);
-    int64_t offset = 0;
-    for (int d = 0; d < dimensions(); ++d) offset += int64_t{place_.at(d)} * tensor.strides.at(d);
-    T* const first = static_cast<T*>(buffer.data_ptr()) + offset;
-    const bool is_vector = tensor.strides.at(dimensions() - 1) != 0 &&
-                           !(launch_.outlet.states && &tensor == &*launch_.outlet.states);
-    TORCH_CHECK(!is_vector || reinterpret_cast<uintptr_t>(first) % (launch_.tiling.vector * sizeof(T)) == 0,
-                "unaligned");
-    TORCH_CHECK(offset * sizeof(T) < buffer.nbytes(), "outside buffer ", tensor.buffer);
-    return first[is_vector ? lane_ : 0];
-  }
-
-  float evaluate(const cuda::BoundFormula& formula, std::vector<float> values) {
-    for (const cuda::BoundTensor& tensor : formula.reads) values.push_back(element<float>(tensor));
-    const auto value = [&](epilogue::Ref ref) {
-      return values.at(ref < 0 ? -1 - ref : formula.expression.inputs + ref);
-    };
-    for (const epilogue::Term& term : formula.expression.steps) {
-      const epilogue::Operands<float> operands{static_cast<float>(term.a), static_cast<float>(term.b),
-                                               value(term.p)};
-      visit(term.op, [&]<class Stage>(Stage) { values.push_back(Stage::value(value(term.x), operands)); });
-    }
-    for (size_t i = 0; i < formula.writes.size(); ++i)
-      element<float>(formula.writes[i]) = value(formula.expression.outputs[i]);
-    return value(formula.expression.outputs[0]);
-  }
-
-  const cuda::SweepLaunch& launch_;
-  const Tensors& buffers_;
-  std::array<int, cuda::kMostDimensions> place_{};
-  int lane_ = 0;
-};
-
-Tensors run_on_host(const PlannedCluster& planned, const plan::Schedule& schedule) {
-  Tensors outputs;
-  for (const plan::ClusterOutput& output : planned.cluster.outputs)
-    outputs.push_back(
-        at::empty_strided(planned.cluster.primitives[output.primitive].sizes, output.strides).fill_(NAN));
-  Tensors buffers = planned.inputs;
-  buffers.insert(buffers.end(), outputs.begin(), outputs.end());
-  while (buffers.size() < schedule.buffers.bytes.size())
-    buffers.push_back(at::full({schedule.buffers.bytes[buffers.size()] / 4}, NAN));
-  for (const plan::Launch& launch : schedule.launches)
-    HostSweep(std::get<cuda::SweepLaunch>(launch.what), buffers).run();
-  return outputs;
-}
 
 Tensors drawn_arguments(const std::vector<plan::Sizes>& all) {
   at::manual_seed(1);
@@ -147,6 +30,21 @@ TEST(Schedules, ComputeWhatTheFunctionDoesInAnyLayout) {
       const PlannedCluster planned(function, in_layout(drawn_arguments(sizes), layout));
       planned.expect_close(run_on_host(planned, schedules_for(planned.cluster, planned.inputs, kH100).at(0)),
                            2e-4);
+    }
+  }
+}
+
+TEST(Schedules, ComputeWhatTheFunctionDoesThroughTheSinkOfEachGemm) {
+  if (!FUSEBENCH_HAS_CUDA) GTEST_SKIP() << "this build has no engines";
+  for (const auto& [name, sizes, function] : linear_sink_cases()) {
+    for (const plan::Engine engine : {plan::Engine::SplitGemm, plan::Engine::Gemm}) {
+      SCOPED_TRACE(testing::Message() << name << " by " << name_of(engine));
+      const PlannedCluster planned(function, drawn_arguments(sizes), engine);
+      std::vector<plan::Schedule> schedules = schedules_for(planned.cluster, planned.inputs, kH100);
+      std::erase_if(schedules, std::not_fn(&plan::Schedule::has_sink));
+      EXPECT_EQ(schedules.size(), 2U);
+      for (const plan::Schedule& schedule : schedules)
+        planned.expect_close(run_on_host(planned, schedule), 2e-4);
     }
   }
 }
@@ -236,6 +134,21 @@ TEST(Clusters, LeaveWhatTheyCannotDo) {
     const at::Tensor y = at::softmax(t[0] * 2, 1);
     return Tensors{y, y.flatten()};
   }));
+}
+
+TEST(Clusters, TakeALinearLayerOnlyForASink) {
+  const Function block = FUSEBENCH_GIVES(at::softmax(at::linear(t[0], t[1]), 1).sum(0));
+  const graph::Graph graph = graph::record(block, drawn_arguments({{8, 16}, {24, 16}})).graph;
+  for (const bool has_sink : {false, true}) {
+    const plan::Plan plan =
+        plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; },
+                                .engine_of = [](const auto&, const auto&) { return "libtorch+cuda_pass"; },
+                                .has_sink = [=](const auto&, const auto&) { return has_sink; }});
+    const std::string text = describe(plan, graph);
+    EXPECT_EQ(text.starts_with("fused linear; Exponentials"), has_sink) << text;
+    EXPECT_EQ(text.starts_with("fused Exponentials"), !has_sink) << text;
+    EXPECT_EQ(text.ends_with("no engine is faster than the library"), !has_sink) << text;
+  }
 }
 
 TEST(Clusters, RefuseTextThatDescribesNone) {

@@ -1,4 +1,4 @@
-// Sweeps, the box engine and its sinks on a GPU, against float64.
+// Sweeps, the box engine and all sinks on a GPU, against float64.
 #include <set>
 
 #include "kernels/ops/compute.h"
@@ -60,6 +60,21 @@ TEST_P(SmallSinksTest, AreRightInEachWay) {
 }
 INSTANTIATE_TEST_SUITE_P(Case, SmallSinksTest, testing::Range(size_t{0}, sink_cases().size()),
                          [](const auto& test) { return sink_cases()[test.param].name; });
+
+using SmallLinearSinksTest = SinksTest;
+TEST_P(SmallLinearSinksTest, AreRightInEachWayAndEngine) {
+  const ClusterCase test = linear_sink_cases()[GetParam()];
+  Tensors arguments = arguments_of(test);
+  allow_tf32(false);
+  for (const plan::Engine engine : {plan::Engine::SplitGemm, plan::Engine::Gemm})
+    EXPECT_EQ(expect_each_schedule_right({test.function, arguments, engine}, 2e-4, 132), 3U);
+  allow_tf32(true);
+  arguments[0].view(-1)[77] = NAN;
+  expect_each_schedule_right({test.function, arguments, plan::Engine::Gemm}, 2e-4, 2);
+  expect_each_schedule_right({test.function, arguments_of(test, at::kHalf), plan::Engine::Gemm}, 0x1p-6, 132);
+}
+INSTANTIATE_TEST_SUITE_P(Case, SmallLinearSinksTest, testing::Range(size_t{0}, linear_sink_cases().size()),
+                         [](const auto& test) { return linear_sink_cases()[test.param].name; });
 
 using BoxTest = SinksTest;
 TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
