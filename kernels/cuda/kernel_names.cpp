@@ -119,7 +119,7 @@ KernelName product_with(const sm90::ProductPlan& plan, const std::string& tail) 
       instance_of("sm90::streaming::Structure",
                   {word(plan.products), word(plan.is_scaled), word(tiling.blocks), word(tiling.columns),
                    word(tiling.takes_turns), word(tiling.feed == sm90::Feed::Planes), word(tiling.step_bytes),
-                   word(plan.output_order()), word(tiling.parts > 1)});
+                   word(plan.output_order()), word(tiling.parts > 1), word(tiling.shares_taps)});
   return {"kernels/cuda/sm90_product.cuh", instance_of("sm90::streaming::product", {structure, tail})};
 }
 

@@ -1,6 +1,6 @@
 // The streaming engine: any linear layer or convolution as one matrix product that TMA feeds.
 //
-// One thread fills a ring of x and a ring of weights, a step of the sum at a time, and two warpgroups
+// One or two threads fill a ring of x and a ring of weights, a step of the sum at a time, and two warpgroups
 // multiply. For a convolution TMA gathers the pixels and supplies the padding. The tensor cores bound large
 // layers, L2 those with few channels, and memory those with a short sum. sm90_product_plan.h has the
 // geometry.
@@ -12,33 +12,32 @@
 
 namespace fusebench::cuda::sm90::streaming {
 
-// A warpgroup's way through both rings.
+// A warpgroup's way through both rings. For a small tile these instructions take longer than the products.
 template <class S>
 class Steps {
- public:
   // wgmma cannot turn TF32. Such a step must end before the next begins, since it reads the same registers.
   static constexpr bool kThroughRegisters = S::kReadsPlanes && sizeof(typename S::Operand) == 4;
 
-  // The slots that a step was the last to read. That of x is -1 while further taps need it.
-  struct Used {
-    int x_slot, weight_slot;
-  };
-
+ public:
   __device__ Steps(const ProductPlan& plan, const Shared<S>& shared, int warp)
-      : plan_(plan), shared_(shared), first_row_(S::kTakesTurns ? 0 : warp / 4 * S::kRows) {}
+      : plan_(plan),
+        shared_(shared),
+        first_row_(S::kTakesTurns ? 0 : warp / 4 * S::kRows),
+        first_x_(swizzled_operand<S::kStepBytes>(shared.x(0, 0, first_row_))),
+        first_weights_(swizzled_operand<S::kStepBytes>(shared.weights(0, 0))) {}
 
   __device__ __forceinline__ void wait() {
-    if (tap_ == 0) shared_->barriers.x_full[x_.slot].wait(x_.parity);
-    shared_->barriers.weights_full[weights_.slot].wait(weights_.parity);
+    shared_->barriers.full[ring_.slot].wait(ring_.parity);
     if constexpr (kThroughRegisters) load_fragments();
   }
 
   // sums += x weights^T for this step, from the given parts of each.
   __device__ __forceinline__ void multiply(typename S::Sums& sums, int x_part, int weight_part, bool add) {
     // The swizzle follows the address, so an operand may start at any row.
-    const uint64_t x =
-        swizzled_operand<S::kStepBytes>(shared_.x(x_.slot, x_part, first_row_ + tap_ * plan_.tap_rows));
-    const uint64_t weights = swizzled_operand<S::kStepBytes>(shared_.weights(weights_.slot, weight_part));
+    const int x_rows = (x_slot() * S::kXParts + x_part) * plan_.loaded_rows + tap_ * plan_.tap_rows;
+    const int weight_rows = (ring_.slot * S::kWeightParts + weight_part) * S::kColumns;
+    const uint64_t x = moved_on(first_x_, x_rows * (S::kStepBytes / 16));
+    const uint64_t weights = moved_on(first_weights_, weight_rows * (S::kStepBytes / 16));
 #pragma unroll
     for (int k = 0; k < S::kStepBytes / 32; ++k) {
 #pragma unroll
@@ -54,34 +53,43 @@ class Steps {
     }
   }
 
-  __device__ __forceinline__ Used advance() {
-    Used used{-1, weights_.slot};
-    weights_.advance(plan_.weight_slots);
-    if (++tap_ == plan_.steps_per_load) {
-      tap_ = 0;
-      used.x_slot = x_.slot;
-      x_.advance(plan_.x_slots);
-    }
-    return used;
+  // Once the products of the step before are done.
+  __device__ __forceinline__ void release_previous() {
+    if constexpr (!kThroughRegisters)
+      shared_->barriers.empty[previous_slot_].arrive_if(previous_slot_ >= 0 && threadIdx.x % kWarp == 0);
   }
 
-  __device__ __forceinline__ void release(Used used) {
-    if (threadIdx.x % kWarp != 0) return;
-    if (used.x_slot >= 0) shared_->barriers.x_empty[used.x_slot].arrive();
-    shared_->barriers.weights_empty[used.weight_slot].arrive();
+  // The products into `running` may go on into the next step.
+  __device__ __forceinline__ void end_step(typename S::Sums& running) {
+    previous_slot_ = ring_.slot;
+    if constexpr (kThroughRegisters) drain(running);
+    ring_.advance(plan_.weight_slots);
+    if (S::kSharesTaps && ++tap_ == plan_.steps_per_load) tap_ = 0, x_ring_.advance(plan_.x_slots);
+  }
+
+  __device__ __forceinline__ void end_tile(typename S::Sums& running) {
+    if constexpr (!kThroughRegisters) drain(running);
+    previous_slot_ = -1;
   }
 
   __device__ __forceinline__ void skip(int loads) {
-    x_.skip(loads, plan_.x_slots);
-    weights_.skip(loads * plan_.steps_per_load, plan_.weight_slots);
+    x_ring_.skip(loads, plan_.x_slots);
+    ring_.skip(loads * S::steps_per_load(plan_), plan_.weight_slots);
   }
 
  private:
+  [[nodiscard]] __device__ int x_slot() const { return S::kSharesTaps ? x_ring_.slot : ring_.slot; }
+
+  __device__ __forceinline__ void drain(typename S::Sums& running) {
+    for (auto& block : running) wgmma_wait(block);
+    shared_->barriers.empty[previous_slot_].arrive_if(threadIdx.x % kWarp == 0);
+  }
+
   // From boxes of 32 channels x 32 pixels.
   __device__ __forceinline__ void load_fragments() {
     const int lane = threadIdx.x % kWarp;
     const int warp = threadIdx.x / kWarp % 4;
-    const auto* box = static_cast<const float*>(shared_.x(x_.slot, 0, first_row_ + warp / 2 * 32));
+    const auto* box = static_cast<const float*>(shared_.x(x_slot(), 0, first_row_ + warp / 2 * 32));
 #pragma unroll
     for (int i = 0; i < 16 * S::kBlocks; ++i) {
       const int channel = i % 16 / 2 * 4 + lane % 4;
@@ -99,9 +107,10 @@ class Steps {
 
   const ProductPlan& plan_;
   Shared<S> shared_;
-  RingCursor x_, weights_;
   int first_row_;
-  int tap_ = 0;
+  uint64_t first_x_, first_weights_;
+  RingCursor ring_, x_ring_;
+  int tap_ = 0, previous_slot_ = -1;
   uint32_t fragments_[S::kWeightParts][S::kBlocks][4][4];
 };
 
@@ -109,7 +118,6 @@ class Steps {
 template <class S, class Callback>
 __device__ __forceinline__ void multiply_tile(Steps<S>& steps, int count, typename S::Sums& sums,
                                               const Callback& after_last_step) {
-  typename Steps<S>::Used previous{};
   int step = 0;
 #pragma unroll 1
   do {
@@ -117,20 +125,12 @@ __device__ __forceinline__ void multiply_tile(Steps<S>& steps, int count, typena
     wgmma_fence();
     steps.multiply(sums, 0, 0, step > 0);
     wgmma_commit();
-    if constexpr (Steps<S>::kThroughRegisters) {
-      for (auto& block : sums) wgmma_wait(block);
-      steps.release(steps.advance());
-    } else {
-      wgmma_wait_for_all_but_last();
-      if (step > 0) steps.release(previous);
-      previous = steps.advance();
-    }
+    wgmma_wait_for_all_but_last();
+    steps.release_previous();
+    steps.end_step(sums);
   } while (++step < count);
   after_last_step();
-  if constexpr (!Steps<S>::kThroughRegisters) {
-    for (auto& block : sums) wgmma_wait(block);
-    steps.release(previous);
-  }
+  steps.end_tile(sums);
 }
 
 // The tensor cores truncate as they add. So each step's product of the high parts joins the total in FP32,
@@ -141,7 +141,6 @@ __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, 
                                                     const Callback& after_last_step) {
   typename S::Sums high, low;
   for (auto& block : sums) clear(block);
-  typename Steps<S>::Used previous{};
   int step = 0;
 #pragma unroll 1
   do {
@@ -153,7 +152,7 @@ __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, 
     steps.multiply(low, 0, 1, true);
     wgmma_commit();
     wgmma_wait_for_all_but_last();
-    if (!Steps<S>::kThroughRegisters && step > 0) steps.release(previous);
+    steps.release_previous();
 #pragma unroll
     for (int block = 0; block < S::kBlocks; ++block) {
       pin(high[block]);
@@ -161,18 +160,10 @@ __device__ __forceinline__ void multiply_split_tile(Steps<S>& steps, int count, 
       for (int i = 0; i < S::kColumns / 2; ++i) sums[block][i] += high[block][i];
       pin(sums[block]);
     }
-    if constexpr (Steps<S>::kThroughRegisters) {
-      for (auto& block : low) wgmma_wait(block);
-      steps.release(steps.advance());
-    } else {
-      previous = steps.advance();
-    }
+    steps.end_step(low);
   } while (++step < count);
   after_last_step();
-  if constexpr (!Steps<S>::kThroughRegisters) {
-    for (auto& block : low) wgmma_wait(block);
-    steps.release(previous);
-  }
+  steps.end_tile(low);
 #pragma unroll
   for (int block = 0; block < S::kBlocks; ++block) {
 #pragma unroll
@@ -231,9 +222,9 @@ __device__ __forceinline__ void consume(const Arguments& args, const Shared<S>& 
     };
     typename S::Sums sums;
     if constexpr (S::kSplit) {
-      multiply_split_tile(steps, tile.loads * plan.steps_per_load, sums, pass_turn);
+      multiply_split_tile(steps, tile.loads * S::steps_per_load(plan), sums, pass_turn);
     } else {
-      multiply_tile(steps, tile.loads * plan.steps_per_load, sums, pass_turn);
+      multiply_tile(steps, tile.loads * S::steps_per_load(plan), sums, pass_turn);
     }
     barriers.table_full[warpgroup].wait(parity);
     using Epilogue =
@@ -251,29 +242,35 @@ __global__ void __launch_bounds__(kThreads, 1)
   constexpr int kConsumerWarps = 8;
   const Shared<S> shared(args.plan);
   Barriers& barriers = shared->barriers;
-  if (threadIdx.x < kMostSlots) {
-    barriers.x_full[threadIdx.x].init(1);
-    barriers.x_empty[threadIdx.x].init(S::kWarpsOnATile);
-    barriers.weights_full[threadIdx.x].init(1);
-    barriers.weights_empty[threadIdx.x].init(S::kWarpsOnATile);
-    if (threadIdx.x < 2) {
-      barriers.table_full[threadIdx.x].init(kWarp);
-      barriers.table_empty[threadIdx.x].init(kWarpgroup);
-      barriers.turn[threadIdx.x].init(4);
+  const int warp = warp_index();
+  if (warp == 0 && is_elected()) {
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      barriers.table_full[i].init(kWarp);
+      barriers.table_empty[i].init(kWarpgroup);
+      barriers.turn[i].init(4);
     }
+  } else if ((warp == 1 || warp == 2) && is_elected()) {
+    Barrier(&ring)[kMostSlots] = warp == 1 ? barriers.full : barriers.empty;
+#pragma unroll
+    for (Barrier& barrier : ring) barrier.init(warp == 1 ? 1 : S::kWarpsOnATile);
     fence_async_proxy();
-  } else if (threadIdx.x == kConsumerWarps * kWarp) {
+  } else if (warp == kConsumerWarps && is_elected()) {
     prefetch_tensor_map(args.x_map);
     prefetch_tensor_map(args.weight_map);
   }
   __syncthreads();
 
-  const int warp = warp_index();
   if (warp >= kConsumerWarps) {
     release_registers<40>();
     wait_for_previous_kernel();
-    if (warp < kConsumerWarps + 2) fill_tables(args, shared, warp - kConsumerWarps);
-    if (threadIdx.x == (kConsumerWarps + 2) * kWarp) feed(args, shared);
+    if (warp < kConsumerWarps + 2) {
+      fill_tables(args, shared, warp - kConsumerWarps);
+    } else if (warp == kConsumerWarps + 2) {
+      if (is_elected()) feed<S, true, S::kSharesTaps>(args, shared);
+    } else if constexpr (!S::kSharesTaps) {
+      if (is_elected()) feed<S, false, true>(args, shared);
+    }
   } else {
     claim_registers<232>();
     consume<S, Tail>(args, shared, warp);

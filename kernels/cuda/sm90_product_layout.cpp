@@ -106,24 +106,15 @@ bool can_read_weights_as_they_lie(const ProductPlan& plan) {
           (next == shape.in_channels && is_dense(shape, &Axis::kernel, &Axis::weight_stride, next)));
 }
 
-// Gives the two rings about the same number of steps.
 bool choose_slots(ProductPlan& plan) {
   // A long sum hides the filling of a table anyway.
   constexpr int kStepsThatHideATable = 8;
   plan.tables = plan.loads_per_part * plan.steps_per_load < kStepsThatHideATable ? 2 : 1;
-  plan.x_slots = plan.weight_slots = 2;
-  const auto add = [&](int& slots) {
-    ++slots;
-    const bool fits = slots <= kMostSlots && shared_bytes(plan) <= kHopperSharedBytes;
-    if (!fits) --slots;
-    return fits;
-  };
-  while (add((plan.x_slots - 1) * plan.steps_per_load < plan.weight_slots - 1 ? plan.x_slots
-                                                                              : plan.weight_slots)) {
+  for (plan.weight_slots = kMostSlots; plan.weight_slots >= 2; --plan.weight_slots) {
+    plan.x_slots = 1 + narrow(ceil_div(plan.weight_slots - 1, plan.steps_per_load));
+    if (shared_bytes(plan) <= kHopperSharedBytes) return true;
   }
-  while (add(plan.weight_slots)) {
-  }
-  return shared_bytes(plan) <= kHopperSharedBytes;
+  return false;
 }
 
 }  // namespace

@@ -1,74 +1,116 @@
-// The streaming engine's helpers: one thread that feeds the rings, and a warp for each warpgroup's table.
+// The streaming engine's helpers: threads that feed the rings, and a warp for each warpgroup's table.
 #pragma once
 
 #include "kernels/cuda/sm90_product_state.cuh"
 
 namespace fusebench::cuda::sm90::streaming {
 
-template <class S>
-__device__ __forceinline__ void load_weights(const Arguments& args, const Shared<S>& shared, RingCursor& ring,
-                                             int column, int first_row) {
-  Barrier& full = shared->barriers.weights_full[ring.slot];
-  shared->barriers.weights_empty[ring.slot].wait(ring.parity ^ 1U);
-  full.arrive_expecting(S::kWeightParts * Shared<S>::kWeightPartBytes);
-  if constexpr (S::kOutput == OutputOrder::Vectors) {
-    copy_shuffled_box(shared.weights(ring.slot, 0), args.weight_map, column, first_row / kShuffledChannels,
-                      full);
-  } else {
-#pragma unroll
-    for (int part = 0; part < S::kWeightParts; ++part) {
-      copy_box(shared.weights(ring.slot, part), args.weight_map, column,
-               part * args.plan.shape.out_channels + first_row, full);
-    }
+// A load's place in the sum. It moves on by counting: three divisions would take longer than a small step.
+struct LoadCursor {
+  Voxel tap;
+  int channel;
+
+  __device__ LoadCursor(const ProductPlan& plan, int load) : tap{.z = load} {
+    tap.x = plan.loaded_across.take_from(tap.z);
+    channel = plan.chunks.take_from(tap.z) * plan.step_channels;
+    tap.y = plan.taps_down.take_from(tap.z);
   }
-  ring.advance(args.plan.weight_slots);
-}
+
+  __device__ __forceinline__ void advance(const ProductPlan& plan) {
+    if (++tap.x < plan.loaded_across.value) return;
+    tap.x = 0;
+    if ((channel += plan.step_channels) < plan.channels) return;
+    channel = 0;
+    if (++tap.y == plan.taps_down.value) tap.y = 0, ++tap.z;
+  }
+
+  // In a row of the weights.
+  [[nodiscard]] __device__ int column(const ProductPlan& plan) const {
+    return ((tap.z * plan.taps_down.value + tap.y) * plan.axes[2].kernel + tap.x) * plan.tap_length() +
+           channel;
+  }
+};
+
+// Where a tile's first row starts to read.
+struct Origin {
+  int image;
+  Voxel corner;
+
+  __device__ Origin(const ProductPlan& plan, int row) : image(row) {
+    corner.x = plan.pitch.take_from(image) * plan.axes[2].stride - plan.axes[2].padding;
+    corner.y = plan.out_height.take_from(image) * plan.axes[1].stride - plan.axes[1].padding;
+    corner.z = plan.out_depth.take_from(image) * plan.axes[0].stride - plan.axes[0].padding;
+  }
+};
 
 // The low parts of split operands follow the high ones, as further images or rows.
 template <class S>
-__device__ __forceinline__ void feed(const Arguments& args, const Shared<S>& shared) {
+__device__ __forceinline__ void load_x(const Arguments& args, const Shared<S>& shared, int slot,
+                                       int first_row, const Origin& origin, const LoadCursor& cursor,
+                                       const Barrier& full) {
   const ProductPlan& plan = args.plan;
   const Axis(&axes)[3] = plan.axes;
-  Barriers& barriers = shared->barriers;
-  RingCursor x_ring, weight_ring;
-  for_each_tile(plan, [&](const ProductTile& tile, int) {
-    int image = tile.first_row;
-    Voxel corner;
-    corner.x = plan.pitch.take_from(image) * axes[2].stride - axes[2].padding;
-    corner.y = plan.out_height.take_from(image) * axes[1].stride - axes[1].padding;
-    corner.z = plan.out_depth.take_from(image) * axes[0].stride - axes[0].padding;
-#pragma unroll 1
-    for (int load = tile.first_load; load < tile.first_load + tile.loads; ++load) {
-      Voxel tap{.z = load};
-      tap.x = plan.loaded_across.take_from(tap.z);
-      const int channel = plan.chunks.take_from(tap.z) * plan.step_channels;
-      int column = (tap.z * axes[2].kernel + tap.x) * plan.tap_length() + channel;
-      tap.y = plan.taps_down.take_from(tap.z);
-
-      Barrier& full = barriers.x_full[x_ring.slot];
-      barriers.x_empty[x_ring.slot].wait(x_ring.parity ^ 1U);
-      full.arrive_expecting(S::kXParts * shared.x_part_bytes());
+  const auto [tap, channel] = cursor;
 #pragma unroll
-      for (int part = 0; part < S::kXParts; ++part) {
-        void* place = shared.x(x_ring.slot, part, 0);
-        if constexpr (S::kReadsPlanes) {
+  for (int part = 0; part < S::kXParts; ++part) {
+    void* place = shared.x(slot, part, 0);
+    if constexpr (S::kReadsPlanes) {
 #pragma unroll 1
-          for (int row = 0; row < plan.loaded_rows; row += plan.step_channels) {
-            int its_image = tile.first_row + row;
-            const int pixel = plan.pitch.take_from(its_image);
-            copy_box(shared.x(x_ring.slot, 0, row), args.x_map, pixel, channel, its_image, full);
-          }
-        } else if (plan.is_matrix) {
-          copy_box(place, args.x_map, channel, part * plan.rows + tile.first_row, full);
-        } else {
-          copy_pixels(place, args.x_map, channel, corner, part * plan.shape.batch + image,
-                      {tap.x * axes[2].dilation, tap.y * axes[1].dilation, tap.z * axes[0].dilation}, full);
-        }
+      for (int row = 0; row < plan.loaded_rows; row += plan.step_channels) {
+        int image = first_row + row;
+        const int pixel = plan.pitch.take_from(image);
+        copy_box(shared.x(slot, 0, row), args.x_map, pixel, channel, image, full);
       }
-      x_ring.advance(plan.x_slots);
+    } else if (!S::kSharesTaps && plan.is_matrix) {
+      copy_box(place, args.x_map, channel, part * plan.rows + first_row, full);
+    } else {
+      copy_pixels(place, args.x_map, channel, origin.corner, part * plan.shape.batch + origin.image,
+                  {tap.x * axes[2].dilation, tap.y * axes[1].dilation, tap.z * axes[0].dilation}, full);
+    }
+  }
+}
+
+template <class S>
+__device__ __forceinline__ void load_weights(const Arguments& args, const Shared<S>& shared, int slot,
+                                             int first_row, int column, const Barrier& full) {
+  if constexpr (S::kOutput == OutputOrder::Vectors) {
+    copy_shuffled_box(shared.weights(slot, 0), args.weight_map, column, first_row / kShuffledChannels, full);
+  } else {
+#pragma unroll
+    for (int part = 0; part < S::kWeightParts; ++part) {
+      copy_box(shared.weights(slot, part), args.weight_map, column,
+               part * args.plan.shape.out_channels + first_row, full);
+    }
+  }
+}
+
+// Whoever loads the weights announces the bytes of both. A thread for x alone needs a load at each step, or
+// the ring could get a lap ahead of it.
+template <class S, bool kLoadsX, bool kLoadsWeights>
+__device__ __forceinline__ void feed(const Arguments& args, const Shared<S>& shared) {
+  const ProductPlan& plan = args.plan;
+  RingCursor ring, x_ring;
+  for_each_tile(plan, [&](const ProductTile& tile, int) {
+    const Origin origin(plan, tile.first_row);
+    LoadCursor cursor(plan, tile.first_load);
+    int column = 0;
+    const auto fill_slot = [&](bool begins_load) {
+      Barrier& full = shared->barriers.full[ring.slot];
+      shared->barriers.empty[ring.slot].wait(ring.parity ^ 1U);
+      const int x_bytes = begins_load ? S::kXParts * shared.x_part_bytes() : 0;
+      if (kLoadsWeights) full.arrive_expecting(x_bytes + S::kWeightParts * Shared<S>::kWeightPartBytes);
+      if (kLoadsX && begins_load)
+        load_x(args, shared, (S::kSharesTaps ? x_ring : ring).slot, tile.first_row, origin, cursor, full);
+      if (kLoadsWeights) load_weights(args, shared, ring.slot, tile.first_column, column, full);
+      ring.advance(plan.weight_slots);
+      column += plan.tap_length();
+    };
 #pragma unroll 1
-      for (int step = 0; step < plan.steps_per_load; ++step, column += plan.tap_length())
-        load_weights(args, shared, weight_ring, column, tile.first_column);
+    for (int load = 0; load < tile.loads; ++load, cursor.advance(plan), x_ring.advance(plan.x_slots)) {
+      column = cursor.column(plan);
+      fill_slot(true);
+#pragma unroll 1
+      for (int step = 1; step < S::steps_per_load(plan); ++step) fill_slot(false);
     }
   });
 }

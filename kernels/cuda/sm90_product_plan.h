@@ -83,7 +83,7 @@ constexpr uint32_t kOutOfRange = ~0U;
 constexpr float kLowPartScale = 2048;
 
 constexpr int kBandRows = 8;
-constexpr int kMostSlots = 12;
+constexpr int kMostSlots = 16;
 // For each warpgroup.
 FUSEBENCH_INLINE constexpr int staging_bytes(OutputOrder order) {
   return order == OutputOrder::Vectors ? 16 : 10240;
@@ -121,6 +121,7 @@ struct ProductPlan {
   int rows, loaded_rows;
   int tiles_down, tiles_across;
   Divisor tiles_per_part, tiles_per_band, band_rows, last_band_rows;
+  // The ring of x is long enough that a load's slot is free when that of its first step's weights is.
   int x_slots, weight_slots;
   int tables;  // For each warpgroup. With two, the next is filled during an epilogue.
 

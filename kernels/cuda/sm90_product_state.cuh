@@ -9,11 +9,11 @@ namespace fusebench::cuda::sm90::streaming {
 
 // The parts of a plan that are compiled in. The numbers are those of the enumerators.
 template <int kProducts, bool kScales, int kBlockCount, int kColumnCount, bool kTurns, bool kPlanes,
-          int kStep, int kOrder, bool kHasParts>
+          int kStep, int kOrder, bool kHasParts, bool kHasSharedTaps>
 struct Structure {
   static constexpr bool kSplit = Products{kProducts} == Products::Split;
   static constexpr bool kScaled = kScales, kTakesTurns = kTurns, kReadsPlanes = kPlanes,
-                        kSharesSums = kHasParts;
+                        kSharesSums = kHasParts, kSharesTaps = kHasSharedTaps;
   static constexpr int kBlocks = kBlockCount, kColumns = kColumnCount;
   static constexpr int kStepBytes = kStep;
   static constexpr int kRows = 64 * kBlocks;  // of one warpgroup
@@ -25,6 +25,10 @@ struct Structure {
   using Element = std::conditional_t<element_bytes(Products{kProducts}) == 4, float, Half>;
   using Operand = std::conditional_t<kScaled, __half, Element>;
   using Sums = float[kBlocks][kColumns / 2];
+
+  static __device__ int steps_per_load(const ProductPlan& plan) {
+    return kSharesTaps ? plan.steps_per_load : 1;
+  }
 };
 
 constexpr int kThreads = 3 * kWarpgroup;
@@ -59,7 +63,8 @@ struct TileTable {
 };
 
 struct Barriers {
-  Barrier x_full[kMostSlots], x_empty[kMostSlots], weights_full[kMostSlots], weights_empty[kMostSlots];
+  // Of a slot of weights, and with it of the load of x that begins at its step.
+  Barrier full[kMostSlots], empty[kMostSlots];
   Barrier table_full[2], table_empty[2], turn[2];
 };
 static_assert(sizeof(Barriers) <= kBarrierBytes);

@@ -41,6 +41,14 @@ __device__ __forceinline__ void claim_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kCount));
 }
 
+// True in one lane of a whole warp. Unlike a test of its number, this spares TMA's and the barriers'
+// instructions a loop over the lanes.
+__device__ __forceinline__ bool is_elected() {
+  uint32_t elected = 0;
+  asm volatile("{ .reg .pred one; elect.sync _|one, 0xFFFFFFFF; selp.u32 %0, 1, 0, one; }" : "=r"(elected));
+  return elected != 0;
+}
+
 __device__ __forceinline__ void named_barrier_wait(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
@@ -200,6 +208,15 @@ class Barrier {
 
   __device__ void arrive() {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+
+  // With no branch.
+  __device__ void arrive_if(bool wanted) {
+    asm volatile(
+        "{ .reg .pred wanted; setp.ne.u32 wanted, %1, 0;\n"
+        "@wanted mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(address()),
+        "r"(static_cast<uint32_t>(wanted))
+        : "memory");
   }
 
   // Arrives at this barrier's twin in another block of the cluster.

@@ -13,8 +13,9 @@ using cuda::sm90::ProductPlan;
 using cuda::sm90::Products;
 using cuda::sm90::ProductTiling;
 
-constexpr std::array<ProductTiling, 13> kTiles{{{1, 256},
+constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
                                                 {2, 160},
+                                                {2, 96},
                                                 {2, 64},
                                                 {1, 128},
                                                 {1, 256, true},
@@ -27,8 +28,8 @@ constexpr std::array<ProductTiling, 13> kTiles{{{1, 256},
                                                 {1, 64, true},
                                                 {1, 32, true}}};
 // Split products keep three sets of sums.
-constexpr std::array<ProductTiling, 7> kSplitTiles{
-    {{1, 128}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
+constexpr std::array<ProductTiling, 8> kSplitTiles{
+    {{1, 128}, {1, 96}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
 constexpr int kLeastLoadsOfAPart = 4;
 // That tile has room for few steps, and wins only by wasting no columns.
 constexpr int kColumnsThatMustDivide = 160;
@@ -71,8 +72,7 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
   const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
                    (costs.loaded_row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0));
   const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * costs.loaded_row;
-  const int steps_ahead = std::min((plan.x_slots - 1) * plan.steps_per_load, plan.weight_slots - 1);
-  const double waiting = overlapped(costs.step, costs.load_latency / steps_ahead);
+  const double waiting = overlapped(costs.step, costs.load_latency / (plan.weight_slots - 1));
   return costs.tile +
          plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), waiting);
 }

@@ -9,32 +9,32 @@ namespace fusebench::plan {
 
 // In microseconds unless the name says otherwise. `fit_costs time | fit_costs fit` prints them.
 struct ProductCosts {
-  double start = 5.36;
-  double first_steps = 1.21;  // whose loads nothing hides, as a count
-  double tile = 0.317;
-  double step = 0.15;                 // the least that one takes
-  double wgmma_column = 0.000268;     // for 64 rows and 32 bytes of the sum
-  double wgmma_extra_columns = 17.9;  // reading those rows costs as much as so many more columns
-  double split_factor = 1.07;
-  double turned_block = 0.155;  // taking 64 rows of a step through registers
-  double loaded_row = 0.000934;
-  double x_row = 0.00082;         // more than one of the weights, which all blocks read
-  double strided_row = 0.000345;  // and more still
-  double load_latency = 1.44;     // which the steps in the rings share
-  double row_piece = 0.197;       // an epilogue's 16 values for each thread
-  double vector_piece = 0.132;
-  double plane_piece = 0.349;
-  double scaled_piece = 0.381;       // more, for scaled sums
-  double row_instruction = 0.00726;  // more, for each instruction of the tail
-  double plane_instruction = 0.0199;
-  double halves_epilogue_factor = 0.836;  // of that, where the warpgroups do not take turns
-  double halves_stall_share = 0.053;      // of their epilogue, in which memory stands idle
-  double turns_loss_share = 0.303;        // of the shorter of a tile's products and its epilogue
-  double parts = 3.01;
-  double part_piece = 0.274;
+  double start = 3.56;
+  double first_steps = 1.32;  // whose loads nothing hides, as a count
+  double tile = 0.338;
+  double step = 0.104;                // the least that one takes
+  double wgmma_column = 0.000267;     // for 64 rows and 32 bytes of the sum
+  double wgmma_extra_columns = 10.6;  // reading those rows costs as much as so many more columns
+  double split_factor = 1.09;
+  double turned_block = 0.108;  // taking 64 rows of a step through registers
+  double loaded_row = 0.00103;
+  double x_row = 0.000565;        // more than one of the weights, which all blocks read
+  double strided_row = 0.000318;  // and more still
+  double load_latency = 1.42;     // which the steps in the rings share
+  double row_piece = 0.265;       // an epilogue's 16 values for each thread
+  double vector_piece = 0.201;
+  double plane_piece = 0.388;
+  double scaled_piece = 0.342;       // more, for scaled sums
+  double row_instruction = 0.00321;  // more, for each instruction of the tail
+  double plane_instruction = 0.0191;
+  double halves_epilogue_factor = 0.808;  // of that, where the warpgroups do not take turns
+  double halves_stall_share = 0.0532;     // of their epilogue, in which memory stands idle
+  double turns_loss_share = 0.217;        // of the shorter of a tile's products and its epilogue
+  double parts = 3.91;
+  double part_piece = 0.231;
   double memory_bytes_per_us = 2.79e+06;
-  double pack_launch = 1.49;
-  double packed_bytes_per_us = 2.89e+06;
+  double pack_launch = 1.53;
+  double packed_bytes_per_us = 2.85e+06;
 };
 
 struct ProductProblem {
