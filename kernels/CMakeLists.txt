@@ -30,7 +30,8 @@ function(add_to_ops group)
 endfunction()
 add_to_ops(planning graph/classify.cpp graph/graph.cpp graph/maps.cpp graph/record.cpp plan/clustering.cpp
   plan/lowering.cpp plan/plan.cpp plan/reductions.cpp)
-add_to_ops(computing ops/arguments.cpp ops/box_product.cpp ops/chains.cpp ops/compute.cpp ops/layout.cpp)
+add_to_ops(computing ops/arguments.cpp ops/box_product.cpp ops/chains.cpp ops/compute.cpp ops/cudnn.cpp
+  ops/layout.cpp)
 add_to_ops(dispatching ops/autograd.cpp ops/call.cpp ops/clusters.cpp ops/fused.cpp ops/primitives.cpp)
 add_to_ops(fusing ops/fuse.cpp ops/model_op.cpp ops/program.cpp ops/schemas.cpp)
 

@@ -1,8 +1,8 @@
-// Fits the constants of kernels/plan/product_costs.h, or with a suffix those of box_costs.h or
-// direct_costs.h.
+// Fits the constants of kernels/plan/product_costs.h, or with a suffix those of box_costs.h,
+// direct_costs.h or cudnn_costs.h.
 //
-//   fit_costs time[-boxes|-direct]   on a Hopper GPU: a line for each tiling of each layer, with its time
-//   fit_costs fit[-boxes|-direct]    reads those lines, and prints the constants and what their choices lose
+//   fit_costs time[-SUFFIX]   on a Hopper GPU: a line for each tiling of each layer, with its time
+//   fit_costs fit[-SUFFIX]    reads those lines, and prints the constants and what their choices lose
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include <set>
 
 #include "kernels/epilogue/traits.h"
+#include "kernels/plan/cudnn_costs.h"
 #include "kernels/plan/direct_costs.h"
 #include "tools/time_engines.h"
 
@@ -102,24 +103,31 @@ Layers<BoxCosts> read_box_times() {
   return layers;
 }
 
-cuda::direct::Plan direct_plan(size_t index) {
-  return cuda::direct::plan_convolution(shape_of(thin_layers().at(index), true)).value();
+// For an engine that has one way to run a layer.
+template <class Time>
+void print_each(const std::vector<FitLayer>& layers, const Time& time) {
+  for (size_t i = 0; i < layers.size(); ++i) fmt::print("{} {:.1f}\n", i, time(layers[i]));
 }
 
-void print_direct_times() {
-  for (size_t i = 0; i < thin_layers().size(); ++i) fmt::print("{} {:.1f}\n", i, time_direct(direct_plan(i)));
-}
-
-Layers<DirectCosts> read_direct_times() {
-  Layers<DirectCosts> layers;
+template <class Costs>
+Layers<Costs> read_each(const std::vector<FitLayer>& all, double (*guess)(const FitLayer&, const Costs&)) {
+  Layers<Costs> layers;
   size_t index = 0;
-  for (double us = 0; std::cin >> index >> us;) {
-    const auto guess = [plan = direct_plan(index)](const DirectCosts& costs) {
-      return direct_us(plan, traits(last_stage(false)).instructions, kMultiprocessors, costs);
-    };
-    layers[index].push_back({guess, us});
-  }
+  for (double us = 0; std::cin >> index >> us;)
+    layers[index].push_back({std::bind_front(guess, all.at(index)), us});
   return layers;
+}
+
+cuda::direct::Plan direct_plan(const FitLayer& layer) {
+  return cuda::direct::plan_convolution(shape_of(layer, true)).value();
+}
+
+double guess_direct(const FitLayer& layer, const DirectCosts& costs) {
+  return direct_us(direct_plan(layer), traits(last_stage(false)).instructions, kMultiprocessors, costs);
+}
+
+double guess_cudnn(const FitLayer& layer, const CudnnCosts& costs) {
+  return cudnn_us(shape_of(layer, false), kMultiprocessors, costs);
 }
 
 // All of logarithms, and means over the layers.
@@ -187,11 +195,17 @@ int main(int argc, char** argv) try {
   const std::map<std::string_view, void (*)()> commands{
       {"time", print_times},
       {"time-boxes", print_box_times},
-      {"time-direct", print_direct_times},
-      {"fit-direct", [] { print_fit(read_direct_times()); }},
+      {"time-direct",
+       [] {
+         print_each(thin_layers(), [](const FitLayer& layer) { return time_direct(direct_plan(layer)); });
+       }},
+      {"time-cudnn", [] { print_each(cudnn_layers(), time_cudnn); }},
+      {"fit-direct", [] { print_fit(read_each(thin_layers(), guess_direct)); }},
+      {"fit-cudnn", [] { print_fit(read_each(cudnn_layers(), guess_cudnn)); }},
       {"fit", [] { print_fit(read_times()); }},
       {"fit-boxes", [] { print_fit(read_box_times()); }}};
-  if (!commands.contains(command)) throw std::runtime_error("usage: fit_costs time|fit[-boxes|-direct]");
+  if (!commands.contains(command))
+    throw std::runtime_error("usage: fit_costs time|fit[-boxes|-direct|-cudnn]");
   commands.at(command)();
   return 0;
 } catch (const std::exception& error) {

@@ -1,6 +1,7 @@
-// The layers on which the costs of the streaming and direct engines are fitted.
+// The layers on which the costs of the streaming and direct engines, and of cuDNN, are fitted.
 #pragma once
 
+#include <random>
 #include <vector>
 
 #include "kernels/plan/product_costs.h"
@@ -104,6 +105,31 @@ inline std::vector<ProductProblem> fit_problems() {
     }
   }
   return problems;
+}
+
+// Channels-last, and ending in ReLU. cuDNN's times jump with its choice of a kernel, so they are many, and
+// drawn.
+inline std::vector<FitLayer> cudnn_layers() {
+  std::mt19937 random(1);
+  const auto one_of = [&](const std::vector<int>& values) { return values[random() % values.size()]; };
+  std::vector<FitLayer> layers;
+  while (layers.size() < 300) {
+    FitLayer layer{
+        one_of({1, 4, 16, 32, 64, 128, 128, 256}),
+        one_of({16, 32, 48, 64, 64, 96, 128, 128, 160, 192, 256, 256, 320, 384, 512, 512, 768, 1024, 2048})};
+    layer.out_channels = std::max(32, layer.in_channels * one_of({1, 2, 4, 4, 4, 8, 16}) / 32 * 8);
+    layer.size = one_of({7, 14, 14, 20, 28, 28, 40, 56, 64, 112, 160, 224});
+    layer.kernel = one_of({1, 1, 3, 3, 3, 3, 5});
+    layer.stride = layer.kernel == 1 ? 1 : one_of({1, 1, 1, 2});
+    layer.padding = layer.kernel / 2;
+    const cuda::sm90::ProductShape shape = shape_of(layer, false);
+    const LayerBytes bytes(shape, cuda::sm90::Products::BFloat16);
+    const double multiply_adds = bytes.output / 2 * layer.in_channels * shape.taps();
+    if (multiply_adds >= 3e8 && multiply_adds <= 2e11 && bytes.x + bytes.output <= 8e8 &&
+        layer.out_channels <= 2048 && layer.in_channels * layer.size <= 20000)
+      layers.push_back(layer);
+  }
+  return layers;
 }
 
 // Planar, and ending in ReLU.

@@ -1,6 +1,7 @@
 #include "tools/time_engines.h"
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/cudnn_convolution_relu.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/randn.h>
 
@@ -87,6 +88,19 @@ double time_direct(const cuda::direct::Plan& plan) {
   return median_us([&](const cuda::Target& target) {
     run(plan, x.const_data_ptr(), weight.const_data_ptr(), output.mutable_data_ptr(), {.epilogue = tail},
         target.stream);
+  });
+}
+
+double time_cudnn(const FitLayer& layer) {
+  const auto drawn = [&](int64_t count, int64_t side) {
+    return at::randn({count, side, side, layer.in_channels}, at::device(at::kCUDA).dtype(at::kBFloat16))
+        .permute({0, 3, 1, 2});
+  };
+  const at::Tensor x = drawn(layer.batch, layer.size), weight = drawn(layer.out_channels, layer.kernel);
+  const at::Tensor bias = at::randn({layer.out_channels}, x.options());
+  return median_us([&](const cuda::Target&) {
+    at::cudnn_convolution_relu(x, weight, bias, {layer.stride, layer.stride}, {layer.padding, layer.padding},
+                               {1, 1}, 1);
   });
 }
 

@@ -8,6 +8,7 @@ namespace fusebench::plan {
 
 double time_product(const cuda::sm90::ProductPlan& plan, bool has_slow_tail);
 double time_direct(const cuda::direct::Plan& plan);
+double time_cudnn(const FitLayer& layer);
 double time_box(const BoxTrial& trial);
 
 // Fills the cache of kernels on all cores, so that timing need not wait for the compiler.

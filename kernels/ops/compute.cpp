@@ -11,6 +11,7 @@
 #include "kernels/ops/call.h"
 #include "kernels/ops/chains.h"
 #include "kernels/ops/cuda_engines.h"
+#include "kernels/ops/cudnn.h"
 #include "kernels/plan/plan.h"
 
 namespace fusebench::ops {
@@ -114,6 +115,7 @@ struct Route {
     step.saves_a_pass = tail_is_in_engine && (!region.tail.steps.empty() ||
                                               (region.layer.is_convolution() && region.layer.has_bias));
     step.tail_instructions = tail_is_in_engine ? instructions_of(region.tail) : 0;
+    step.suits_cudnn = step.product && chain && suits_cudnn(region.layer, *chain, tensors);
     choice = choose_engine(step, gpu, region.engine);
     tail_is_in_engine = tail_is_in_engine && choice.engine != Engine::Library;
   }
@@ -214,6 +216,8 @@ Tensors compute_forward(const Region& region, const RegionTensors& tensors) {
   const KernelScope scope(tensors.x);
   const Route route(region, tensors, gpu_of(tensors.x.device()));
   latest_engine = route.name(region, tensors.x.device());
+  if (route.choice.engine == Engine::Cudnn)
+    return {laid_out_as_result(region, tensors, run_cudnn(region.layer, tensors))};
   at::Tensor bias = contiguous_if_defined(tensors.bias);
   at::Tensor product;
   if (route.choice.engine != Engine::Library) {

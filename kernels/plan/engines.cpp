@@ -19,9 +19,9 @@ namespace {
 
 namespace sm90 = cuda::sm90;
 
-constexpr std::array<std::string_view, 8> kEngineNames{
-    "auto",      "library",         "sm90_gemm", "sm90_split_gemm",
-    "sm90_conv", "sm90_split_conv", "sm90_box",  "cuda_direct"};
+constexpr std::array<std::string_view, 9> kEngineNames{
+    "auto",     "library",     "sm90_gemm", "sm90_split_gemm", "sm90_conv", "sm90_split_conv",
+    "sm90_box", "cuda_direct", "cudnn"};
 constexpr size_t kMostKeptChoices = 4096;
 constexpr double kMostScratchPerArgumentByte = 1.5;
 constexpr double kScratchAnyway = 1 << 16;
@@ -67,7 +67,7 @@ bool may_be_chosen(const Choice& choice, const LayerStep& step) {
   constexpr int kLeastPackedSplitDepth = 64;
   // For so few the library is exact although TF32 is allowed, and as fast.
   constexpr int kMostExactRows = 4;
-  if (choice.box) return true;
+  if (choice.box || choice.engine == Engine::Cudnn) return true;
   if (choice.convolution) return convolution_pays(*step.convolution, step.products);
   if (!choice.product) return step.product->in_channels >= kLeastSplitDepth;
   const bool is_exact_in_library =
@@ -79,9 +79,9 @@ bool may_be_chosen(const Choice& choice, const LayerStep& step) {
 Choice fastest(const LayerStep& step, const Gpu& gpu) {
   // Where the convolution engine pays it has beaten the library, and mostly the others' estimates too.
   constexpr double kShareToBeatIt = 0.7;
-  Choice best{.us = step.product ? library_us(step) : INFINITY};
-  for (const Engine engine :
-       {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm, Engine::Box}) {
+  Choice best{.us = step.product ? library_us(step, gpu.multiprocessors) : INFINITY};
+  for (const Engine engine : {Engine::Convolution, Engine::SplitConvolution, Engine::SplitGemm, Engine::Gemm,
+                              Engine::Box, Engine::Cudnn}) {
     const std::optional<Choice> choice = plan_for(engine, step, gpu);
     const double to_beat = best.us * (best.engine == Engine::Convolution ? kShareToBeatIt : 1);
     if (choice && may_be_chosen(*choice, step) && (choice->convolution || choice->us < to_beat))
@@ -99,7 +99,7 @@ std::vector<int64_t> key_of(const LayerStep& step, const Gpu& gpu, Engine wanted
   key.reserve(64);
   const auto add = [&](auto... values) { (key.push_back(static_cast<int64_t>(values)), ...); };
   add(wanted, gpu.architecture, gpu.multiprocessors, gpu.specialises, step.products, step.is_linear,
-      step.saves_a_pass, step.tail_instructions);
+      step.saves_a_pass, step.tail_instructions, step.suits_cudnn);
   if (const auto& s = step.product) {
     add(s->batch, s->in_channels, s->out_channels, s->x_batch_stride, s->x_channel_stride,
         s->weight_out_stride, s->weight_in_stride, s->planar_output, s->x_aligned, s->weight_aligned);
@@ -156,6 +156,9 @@ std::optional<Choice> plan_for(Engine engine, const LayerStep& step, const Gpu& 
   if (engine == Engine::Library) return Choice{};
   if (gpu.architecture / 10 != 9) return {};
   if (engine == Engine::Box) return plan_boxes(step, gpu);
+  if (engine == Engine::Cudnn && step.suits_cudnn && step.product &&
+      has_cudnn_costs(*step.product, step.products))
+    return Choice{.engine = engine, .us = cudnn_us(*step.product, gpu.multiprocessors)};
   const bool splits = step.products == sm90::Products::Split;
   // A tail cannot tell the pixels of a single channel apart as these engines number them.
   const bool has_channels = step.product && step.product->out_channels > 1;

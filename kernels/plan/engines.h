@@ -12,7 +12,17 @@
 
 namespace fusebench::plan {
 
-enum class Engine : int32_t { Auto, Library, Gemm, SplitGemm, Convolution, SplitConvolution, Box, Direct };
+enum class Engine : int32_t {
+  Auto,
+  Library,
+  Gemm,
+  SplitGemm,
+  Convolution,
+  SplitConvolution,
+  Box,
+  Direct,
+  Cudnn
+};
 
 std::string_view name_of(Engine engine);
 
@@ -33,6 +43,7 @@ struct LayerStep {
   bool is_linear = false;
   bool saves_a_pass = true;  // There is a tail, and an engine can run it.
   int tail_instructions = 0;
+  bool suits_cudnn = false;  // Its fused call gives the right answer for the layer and its tail.
 };
 
 struct Choice {

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "kernels/plan/cudnn_costs.h"
 #include "kernels/plan/engines.h"
-#include "kernels/plan/product_costs.h"
 
 namespace fusebench::plan {
 
@@ -72,13 +72,15 @@ inline double library_product_us(const LayerStep& step, const LayerBytes& bytes)
 }
 
 // For a step that has a product's shape.
-inline double library_us(const LayerStep& step) {
+inline double library_us(const LayerStep& step, int multiprocessors) {
   constexpr double kStartUs = 8;
   constexpr double kPassStartUs = 4;
   // Where the two seem level, the engine's tail is the surer gain. Without one the library gets the doubt.
   constexpr double kDoubt = 1.15;
   const LayerBytes bytes(*step.product, step.products);
-  const double product = kStartUs + library_product_us(step, bytes);
+  const double product = has_cudnn_costs(*step.product, step.products)
+                             ? cudnn_us(*step.product, multiprocessors)
+                             : kStartUs + library_product_us(step, bytes);
   return step.saves_a_pass ? kDoubt * product + kPassStartUs + 2 * bytes.output / kMemoryBytesPerUs
                            : product / kDoubt;
 }

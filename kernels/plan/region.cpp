@@ -25,7 +25,7 @@ void pass_region(Channel& channel, Self& region) {
 void validate(const Region& region) {
   using namespace epilogue;
   const auto& [layer, tail, trailing_ones, dtypes, order, engine] = region;
-  require(is_up_to(layer.kind, graph::Contraction::Kind::Convolution) && is_up_to(engine, Engine::Direct));
+  require(is_up_to(layer.kind, graph::Contraction::Kind::Convolution) && is_up_to(engine, Engine::Cudnn));
   require(layer.is_convolution() ? layer.spatial_dimensions() >= 1 && layer.groups > 0
                                  : layer.stride.empty());
   for (const auto* list : {&layer.padding, &layer.dilation, &layer.output_padding})

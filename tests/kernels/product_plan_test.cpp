@@ -82,6 +82,15 @@ TEST(ProductPlans, TapsThatRunPastALineFindTheZerosOfTheNext) {
   EXPECT_GT(shortened, 0);
 }
 
+TEST(ProductPlans, FreeTheSlotOfALoadBeforeThatOfItsFirstWeights) {
+  for (const ProductProblem& problem : fit_problems()) {
+    for (const ProductPlan& plan : product_plans(problem, 132)) {
+      ASSERT_LE(plan.weight_slots, (plan.x_slots - 1) * plan.steps_per_load + 1);
+      ASSERT_TRUE(plan.tiling.shares_taps || plan.x_slots == plan.weight_slots);
+    }
+  }
+}
+
 TEST(ProductPlans, RefuseWhatTmaCannotWalk) {
   EXPECT_TRUE(product_plans({shape_of({2, 64, 64, 64, 16, 16}, false), Products::BFloat16}, 132).empty());
   EXPECT_TRUE(product_plans({shape_of({2, 64, 64, 64, 3, 1, 17}, false), Products::BFloat16}, 132).empty());
@@ -123,6 +132,19 @@ TEST(Engines, AShortSumGoesToTheDirectOneUnlessTf32IsMuchFaster) {
   EXPECT_EQ(chosen(stem, Products::Tf32), Engine::Direct);
   EXPECT_NE(chosen(stem, Products::BFloat16), Engine::Direct);
   EXPECT_NE(chosen(longer, Products::Tf32), Engine::Direct);
+}
+
+TEST(Engines, CudnnTakesOnlyWhatSuitsItAndIsFasterThere) {
+  const auto chosen = [](const FitLayer& layer, Products products, bool suits_cudnn) {
+    const LayerStep step{.product = shape_of(layer, false), .products = products, .suits_cudnn = suits_cudnn};
+    return choose_engine(step, kHopper, Engine::Auto).engine;
+  };
+  const FitLayer narrow_and_strided{128, 16, 32, 192, 3, 2, 1};
+  EXPECT_EQ(chosen(narrow_and_strided, Products::BFloat16, true), Engine::Cudnn);
+  EXPECT_NE(chosen(narrow_and_strided, Products::BFloat16, false), Engine::Cudnn);
+  EXPECT_NE(chosen(narrow_and_strided, Products::Tf32, true), Engine::Cudnn);
+  EXPECT_EQ(chosen({128, 64, 64, 56, 3, 1, 1}, Products::BFloat16, true), Engine::Gemm);
+  EXPECT_EQ(chosen({256, 32, 32, 112, 5, 1, 2}, Products::BFloat16, false), Engine::Gemm);
 }
 
 TEST(Engines, TheDirectOneRefusesWhatItsIndicesCannotHold) {
