@@ -72,7 +72,7 @@ py::tuple plan_graph(py::handle described, bool rest_is_compiled, const std::str
   return to_python(plan_for(graph, described, rest_is_compiled, engine), graph);
 }
 
-// A compiler has its own kernels for what the other clusters do.
+// A compiler has its own kernels for what sweeps do, and a GEMM's sink would not repay this second trace.
 py::tuple plan_sinks(py::handle described, const std::string& engine) {
   const graph::Graph graph = to_graph(described);
   plan::Plan plan = plan_for(graph, described, /*rest_is_compiled=*/false, engine);

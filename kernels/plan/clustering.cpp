@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "kernels/plan/lowering.h"
 
@@ -21,10 +20,14 @@ bool is_slow_alone(const graph::Node& node) {
   return has("pool") || has("logsumexp") || has("group_norm") || has("instance_norm") || has("batch_norm");
 }
 
-// Without one, such a layer is better off outside the cluster: its result is often needed elsewhere, or the
-// library computes it.
+// Such a layer begins no cluster. It joins one that is complete, and only to feed its sink.
 bool needs_a_sink(const Step& step) {
-  return step.region && (step.region->layer.kind == graph::Contraction::Kind::Linear || !step.reason.empty());
+  return step.region && step.region->layer.exists() &&
+         (!step.region->layer.is_convolution() || !step.reason.empty());
+}
+
+bool writes_in_place(const graph::Node& node) {
+  return node.mutates || (node.is_in_place() && node.kind != graph::Kind::Map);
 }
 
 // One cluster is open at a time. A step that has nothing to do with it goes before it.
@@ -70,11 +73,9 @@ class Clusterer {
       return;
     const bool has_begun = lowering_.cluster.region || has_reduction();
     const bool may_begin =
-        reduces(first) || first.layer.is_convolution() ||
-        ((first.kind == graph::Kind::Map || first.kind == graph::Kind::Contract) && !has_begun);
-    const bool writes = first.mutates || (first.is_in_place() && first.kind != graph::Kind::Map);
-    if (follows || may_begin || writes || !lowering_.updates.empty()) close();
-    if (!members_.empty() || !try_to_add(step)) done_.push_back(step);
+        reduces(first) || first.layer.is_convolution() || (first.kind == graph::Kind::Map && !has_begun);
+    if (follows || may_begin || writes_in_place(first) || !lowering_.updates.empty()) close();
+    if (!members_.empty() || needs_a_sink(step) || !try_to_add(step)) done_.push_back(step);
   }
 
   [[nodiscard]] bool has_reduction() const {
@@ -149,24 +150,59 @@ class Clusterer {
     }
     step.updates = lowering_.updates.size();
     step.reshape = members_[0].reshape;
-    if (step.outputs.empty() ||
-        (needs_a_sink(members_[0]) && options_.has_sink && !options_.has_sink(graph_, step)))
-      return {};
-    step.engine = options_.engine_of ? options_.engine_of(graph_, step) : "";
-    return step;
+    return step.outputs.empty() ? std::nullopt : std::optional(step);
+  }
+
+  // Whether a step holds a view of the layer's result.
+  [[nodiscard]] bool views(const Step& step, const Step& layer) const {
+    const graph::Node& first = first_of(step);
+    return !step.cluster && first.kind == graph::Kind::View &&
+           bases_[first.outputs[0]] == bases_[layer.outputs[0]];
+  }
+
+  // The open cluster with the finished step `index` and its views in front, if nothing else needs those.
+  [[nodiscard]] std::optional<Step> joined_with_layer(size_t index) const {
+    const Step& layer = done_[index];
+    std::vector<Step> steps{layer};
+    std::copy_if(done_.begin() + static_cast<int64_t>(index) + 1, done_.end(), std::back_inserter(steps),
+                 [&](const Step& step) { return views(step, layer); });
+    steps.insert(steps.end(), members_.begin(), members_.end());
+    Clusterer longer(graph_, users_, options_);
+    if (!std::ranges::all_of(steps, [&](const Step& step) { return longer.try_to_add(step); })) return {};
+    std::optional<Step> step = longer.joined();
+    const auto is_its_result = [&](graph::ValueId id) { return bases_[id] == bases_[layer.outputs[0]]; };
+    if (!step || std::ranges::any_of(step->outputs, is_its_result)) return {};
+    return !options_.has_sink || options_.has_sink(graph_, *step) ? step : std::nullopt;
+  }
+
+  // The layer then runs later than it did, so nothing may have been overwritten since.
+  std::optional<Step> take_a_layer() {
+    if (lowering_.cluster.region || !has_reduction()) return {};
+    for (size_t index = done_.size(); index-- > 0;) {
+      const Step& earlier = done_[index];
+      if (std::ranges::any_of(earlier.nodes, [&](size_t i) { return writes_in_place(graph_.nodes[i]); }))
+        break;
+      const auto is_its_result = [&](graph::ValueId id) { return bases_[id] == bases_[earlier.outputs[0]]; };
+      if (!needs_a_sink(earlier) || std::ranges::none_of(lowering_.inputs, is_its_result)) continue;
+      if (std::optional<Step> step = joined_with_layer(index)) {
+        std::erase_if(done_,
+                      [&](const Step& it) { return std::ranges::count(step->nodes, it.nodes[0]) > 0; });
+        return step;
+      }
+    }
+    return {};
   }
 
   void close() {
-    if (const std::optional<Step> step = joined()) members_ = {*step};
-    const std::vector<Step> members = std::exchange(members_, {});
-    lowering_ = Lowering(graph_);
-    if (members.empty() || !needs_a_sink(members[0])) {
-      done_.insert(done_.end(), members.begin(), members.end());
-      return;
+    std::optional<Step> step = take_a_layer();
+    if (!step) step = joined();
+    if (step) {
+      step->engine = options_.engine_of ? options_.engine_of(graph_, *step) : "";
+      members_ = {*step};
     }
-    done_.push_back(members[0]);
-    for (size_t i = 1; i < members.size(); ++i) place(members[i]);
-    close();
+    done_.insert(done_.end(), members_.begin(), members_.end());
+    members_.clear();
+    lowering_ = Lowering(graph_);
   }
 
   const graph::Graph& graph_;

@@ -20,7 +20,9 @@ struct CudnnCosts {
 // With a stride, a single tap goes to a kernel that is ten times as slow.
 inline bool has_cudnn_costs(const cuda::sm90::ProductShape& shape, cuda::sm90::Products products) {
   const auto& [depth, height, width] = shape.axes;
-  const bool skips_pixels = shape.taps() == 1 && width.x_stride != shape.in_channels;
+  const bool skips_pixels =
+      shape.taps() == 1 && (height.stride * width.stride > 1 || width.x_stride != shape.in_channels ||
+                            height.x_stride != width.x_stride * width.size);
   return element_bytes(products) == 2 && !shape.planar_output && shape.x_channel_stride == 1 &&
          shape.in_channels % 16 == 0 && shape.out_channels % 8 == 0 && depth.size == 1 && width.size > 1 &&
          height.spread * width.spread * height.dilation * width.dilation == 1 && !skips_pixels;

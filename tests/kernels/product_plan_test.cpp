@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "kernels/plan/cudnn_costs.h"
 #include "kernels/plan/engines.h"
 #include "tools/fit_layers.h"
 
@@ -143,6 +144,8 @@ TEST(Engines, CudnnTakesOnlyWhatSuitsItAndIsFasterThere) {
   EXPECT_EQ(chosen(narrow_and_strided, Products::BFloat16, true), Engine::Cudnn);
   EXPECT_NE(chosen(narrow_and_strided, Products::BFloat16, false), Engine::Cudnn);
   EXPECT_NE(chosen(narrow_and_strided, Products::Tf32, true), Engine::Cudnn);
+  EXPECT_FALSE(has_cudnn_costs(shape_of({8, 64, 64, 56, 1, 2, 1}, false), Products::BFloat16));
+  EXPECT_TRUE(has_cudnn_costs(shape_of({8, 64, 64, 56, 1, 1, 0}, false), Products::BFloat16));
   EXPECT_EQ(chosen({128, 64, 64, 56, 3, 1, 1}, Products::BFloat16, true), Engine::Gemm);
   EXPECT_EQ(chosen({256, 32, 32, 112, 5, 1, 2}, Products::BFloat16, false), Engine::Gemm);
 }

@@ -151,6 +151,29 @@ TEST(Clusters, TakeALinearLayerOnlyForASink) {
   }
 }
 
+TEST(Clusters, TakeNoLinearLayerThatOthersNeedOrWhoseInputIsOverwritten) {
+  const auto layers_taken = [](const Function& function) {
+    const graph::Graph graph = graph::record(function, drawn_arguments({{8, 16}, {24, 16}})).graph;
+    const plan::Plan plan = plan::make_plan(graph, {.can_sweep = [](c10::Device) { return true; }});
+    return std::ranges::count_if(plan.steps,
+                                 [](const plan::Step& step) { return step.cluster && step.cluster->region; });
+  };
+  const auto with_y = [&](const auto& rest) {
+    return layers_taken([&](const Tensors& t) { return rest(t, at::linear(t[0], t[1])); });
+  };
+  using Y = const at::Tensor&;
+  EXPECT_EQ(with_y([](const Tensors& t, Y y) {
+              const at::Tensor other = at::linear(t[1], t[0]);
+              return Tensors{y.view({8, 3, 8}).amax(2), other.sum(1)};
+            }),
+            2);
+  EXPECT_EQ(with_y([](const Tensors&, Y y) { return Tensors{y, y.logsumexp(1)}; }), 0);
+  EXPECT_EQ(with_y([](const Tensors&, Y y) { return Tensors{y.view({8, 3, 8}), y.logsumexp(1)}; }), 0);
+  EXPECT_EQ(with_y([](const Tensors&, Y y) { return Tensors{y.t().cumsum(0), y.logsumexp(1)}; }), 0);
+  EXPECT_EQ(with_y([](const Tensors& t, Y y) { return Tensors{y, t[0].logsumexp(1)}; }), 0);
+  EXPECT_EQ(with_y([](const Tensors& t, Y y) { return Tensors{t[0].zero_(), y.logsumexp(1)}; }), 0);
+}
+
 TEST(Clusters, RefuseTextThatDescribesNone) {
   const std::string text =
       encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);
