@@ -55,6 +55,21 @@ class Clusters(unittest.TestCase):
                 torch.testing.assert_close(compiled(x), self.plain(x), rtol=1e-4, atol=1e-4)
 
 
+class LinearSinks(unittest.TestCase):
+    def test_the_logits_of_sequences_never_reach_memory(self):
+        torch.manual_seed(1)
+        head, plans = nn.Linear(64, 4000).cuda(), []
+        x = torch.randn(16, 500, 64, device="cuda")
+        fused = compile_fused(lambda tokens: head(tokens).logsumexp(-1), plans)
+        with torch.no_grad():
+            logits = head(x)
+            torch.testing.assert_close(fused(x), logits.logsumexp(-1))
+            torch.cuda.reset_peak_memory_stats()
+            fused(x)
+        self.assertLess(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated(), logits.nbytes / 4)
+        self.assertIn("fused linear; Exponentials", plans[0])
+
+
 class Stem(nn.Module):
     """Two sinks, a value that the first shares with a mean, and work for Inductor and a linear layer."""
 
