@@ -31,8 +31,6 @@ constexpr std::array<ProductTiling, 14> kTiles{{{1, 256},
 constexpr std::array<ProductTiling, 8> kSplitTiles{
     {{1, 128}, {1, 96}, {2, 64}, {1, 64}, {2, 32}, {1, 128, true}, {1, 64, true}, {1, 32, true}}};
 constexpr int kLeastLoadsOfAPart = 4;
-// That tile has room for few steps, and wins only by wasting no columns.
-constexpr int kColumnsThatMustDivide = 160;
 // For packing rows that lie across memory. From a profile of linear_relu_divide's backward pass.
 constexpr double kGatheredByteFactor = 4.5;
 
@@ -55,10 +53,23 @@ bool is_sensible(const ProductPlan& plan, int multiprocessors) {
                          tiling.feed != Feed::Planes;
   return (tiling.step_bytes == 64 ? is_narrow : !is_narrow || plan.channels > 32) &&
          (tiling.columns < 2 * plan.shape.out_channels || tiling.columns == 32) &&
-         (tiling.columns != kColumnsThatMustDivide || plan.shape.out_channels % tiling.columns == 0) &&
          (tiling.rows() < 2 * plan.rows || tiling.rows() == 64) &&
          (tiling.parts == 1 ||
           (plan.tiles() <= 2 * multiprocessors && plan.loads_per_part >= kLeastLoadsOfAPart));
+}
+
+// Of one step, in the mean.
+double loading_us(const ProductPlan& plan, const ProductCosts& costs) {
+  const double cut = plan.channels % plan.step_channels == 0 ? 0 : costs.cut_row / plan.chunks.value;
+  const double x_row =
+      costs.loaded_row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0) + cut;
+  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) * x_row;
+  const double present = static_cast<double>(plan.shape.out_channels) / plan.tiles_across;
+  const double weights = plan.weight_parts() * present * (costs.loaded_row + (plan.packs_weights ? 0 : cut));
+  // Rows past the last of the high parts are the first of the low ones.
+  const double missing =
+      (plan.tiling.columns - present) * (costs.missing_row + (plan.weight_parts() - 1) * costs.loaded_row);
+  return x / plan.steps_per_load + weights + missing;
 }
 
 double products_us(const ProductPlan& plan, const ProductCosts& costs) {
@@ -69,9 +80,7 @@ double products_us(const ProductPlan& plan, const ProductCosts& costs) {
   if (plan.products == Products::Split) step *= 3 * costs.split_factor;
   if (tiling.feed == Feed::Planes && plan.operand_bytes() == 4 && tiling.takes_turns)
     step += costs.turned_block * blocks;
-  const double x = plan.x_parts() * std::min(plan.loaded_rows, plan.rows) *
-                   (costs.loaded_row + costs.x_row + (plan.axes[2].stride > 1 ? costs.strided_row : 0));
-  const double loading = x / plan.steps_per_load + plan.weight_parts() * tiling.columns * costs.loaded_row;
+  const double loading = loading_us(plan, costs);
   const double waiting = overlapped(costs.step, costs.load_latency / (plan.weight_slots - 1));
   return costs.tile +
          plan.loads_per_part * plan.steps_per_load * overlapped(overlapped(step, loading), waiting);
