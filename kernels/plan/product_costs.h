@@ -9,34 +9,34 @@ namespace fusebench::plan {
 
 // In microseconds unless the name says otherwise. `fit_costs time | fit_costs fit` prints them.
 struct ProductCosts {
-  double start = 3.71;
-  double first_steps = 1.37;  // whose loads nothing hides, as a count
-  double tile = 0.267;
-  double step = 0.107;                // the least that one takes
-  double wgmma_column = 0.000264;     // for 64 rows and 32 bytes of the sum
-  double wgmma_extra_columns = 14.1;  // reading those rows costs as much as so many more columns
-  double split_factor = 1.08;
-  double turned_block = 0.101;  // taking 64 rows of a step through registers
-  double loaded_row = 0.00109;
-  double x_row = 0.000354;        // more than one of the weights, which all blocks read
-  double strided_row = 0.000109;  // and more still
-  double missing_row = 0.00417;   // of weights past the last, which TMA is slow to fill with zeros
-  double cut_row = 0.000803;      // more, where it does so past the last channel
-  double load_latency = 1.46;     // which the steps in the rings share
-  double row_piece = 0.14;        // an epilogue's 16 values for each thread
-  double vector_piece = 0.114;
-  double plane_piece = 0.246;
-  double scaled_piece = 0.272;       // more, for scaled sums
-  double row_instruction = 0.00669;  // more, for each instruction of the tail
-  double plane_instruction = 0.0234;
-  double halves_epilogue_factor = 0.795;  // of that, where the warpgroups do not take turns
-  double halves_stall_share = 0.122;      // of their epilogue, in which memory stands idle
-  double turns_loss_share = 0.259;        // of the shorter of a tile's products and its epilogue
-  double parts = 3.67;
-  double part_piece = 0.227;
-  double memory_bytes_per_us = 2.77e+06;
-  double pack_launch = 1.57;
-  double packed_bytes_per_us = 2.76e+06;
+  double start = 3.5;
+  double first_steps = 1.32;  // whose loads nothing hides, as a count
+  double tile = 0.343;
+  double step = 0.112;                // the least that one takes
+  double wgmma_column = 0.00026;      // for 64 rows and 32 bytes of the sum
+  double wgmma_extra_columns = 15.5;  // reading those rows costs as much as so many more columns
+  double split_factor = 1.07;
+  double turned_block = 0.116;  // taking 64 rows of a step through registers
+  double loaded_row = 0.00108;
+  double x_row = 0.000371;        // more than one of the weights, which all blocks read
+  double strided_row = 0.000102;  // and more still
+  double missing_row = 0.0046;    // of weights past the last, which TMA is slow to fill with zeros
+  double cut_row = 0.000781;      // more, where it does so past the last channel
+  double load_latency = 1.45;     // which the steps in the rings share
+  double row_piece = 0.226;       // an epilogue's 16 values for each thread
+  double vector_piece = 0.178;
+  double plane_piece = 0.307;
+  double scaled_piece = 0.304;       // more, for scaled sums
+  double row_instruction = 0.00629;  // more, for each instruction of the tail
+  double plane_instruction = 0.0255;
+  double halves_epilogue_factor = 0.713;  // of that, where the warpgroups do not take turns
+  double halves_stall_share = 0.194;      // of their epilogue, in which memory stands idle
+  double turns_loss_share = 0.0433;       // of the shorter of a tile's products and its epilogue
+  double parts = 3.59;
+  double part_piece = 0.228;
+  double memory_bytes_per_us = 2.79e+06;
+  double pack_launch = 1.56;
+  double packed_bytes_per_us = 2.77e+06;
 };
 
 struct ProductProblem {
