@@ -19,7 +19,8 @@ struct LoadCursor {
   __device__ __forceinline__ void advance(const ProductPlan& plan) {
     if (++tap.x < plan.loaded_across.value) return;
     tap.x = 0;
-    if ((channel += plan.step_channels) < plan.channels) return;
+    channel += plan.step_channels;
+    if (channel < plan.channels) return;
     channel = 0;
     if (++tap.y == plan.taps_down.value) tap.y = 0, ++tap.z;
   }
