@@ -24,12 +24,15 @@ std::optional<RegionTensors> region_tensors_of(const Cluster& cluster, at::Tenso
   return RegionTensors(*cluster.region, tensors.slice(0, cluster.region_tensors()));
 }
 
+at::Tensor empty_output(const Cluster& cluster, size_t index, const at::Tensor& like) {
+  const plan::ClusterOutput& output = cluster.outputs[index];
+  return at::empty_strided(cluster.primitives[output.primitive].sizes, output.strides,
+                           like.options().dtype(scalar_type_of(output.dtype)));
+}
+
 Tensors empty_outputs(const Cluster& cluster, const at::Tensor& like) {
-  Tensors outputs;
-  for (const plan::ClusterOutput& output : cluster.outputs) {
-    outputs.push_back(at::empty_strided(cluster.primitives[output.primitive].sizes, output.strides,
-                                        like.options().dtype(scalar_type_of(output.dtype))));
-  }
+  Tensors outputs(cluster.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = empty_output(cluster, i, like);
   return outputs;
 }
 
@@ -117,10 +120,16 @@ std::vector<plan::Schedule> schedules_for(const Cluster& cluster, at::TensorList
 Tensors run_schedule(const Cluster& cluster, const plan::Schedule& schedule, at::TensorList tensors) {
   const c10::DeviceGuard device(tensors[0].device());
   const std::optional<RegionTensors> layer = region_tensors_of(cluster, tensors);
-  Tensors outputs = empty_outputs(cluster, tensors[0]);
+  Tensors outputs(cluster.outputs.size());
   Tensors buffers = tensors.vec();
-  buffers.insert(buffers.end(), outputs.begin(), outputs.end());
   buffers.resize(schedule.buffers.bytes.size());
+  // Only when a launch needs it, so that an output is not held beside an earlier engine's scratch memory.
+  const auto allocate = [&](int buffer) {
+    if (buffer >= schedule.buffers.layer)
+      return at::empty({schedule.buffers.bytes[buffer]}, tensors[0].options().dtype(at::kByte));
+    const size_t index = buffer - schedule.buffers.first_output;
+    return outputs[index] = empty_output(cluster, index, tensors[0]);
+  };
   std::vector<void*> addresses(buffers.size());
   std::vector<const plan::Launch*> last_users(buffers.size());
   for (const plan::Launch& launch : schedule.launches) {
@@ -133,8 +142,7 @@ Tensors run_schedule(const Cluster& cluster, const plan::Schedule& schedule, at:
       region_engine = last_engine();
     }
     for (const int i : launch.buffers) {
-      if (!buffers[i].defined())
-        buffers[i] = at::empty({schedule.buffers.bytes[i]}, tensors[0].options().dtype(at::kByte));
+      if (!buffers[i].defined()) buffers[i] = allocate(i);
       addresses[i] = const_cast<void*>(buffers[i].const_data_ptr());
     }
     if (const auto* box = std::get_if<plan::BoxLaunch>(&launch.what))

@@ -55,19 +55,34 @@ class Clusters(unittest.TestCase):
                 torch.testing.assert_close(compiled(x), self.plain(x), rtol=1e-4, atol=1e-4)
 
 
+def peak_bytes(function, x):
+    torch.cuda.reset_peak_memory_stats()
+    function(x)
+    return torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+
+
 class LinearSinks(unittest.TestCase):
-    def test_the_logits_of_sequences_never_reach_memory(self):
+    def setUp(self):
         torch.manual_seed(1)
-        head, plans = nn.Linear(64, 4000).cuda(), []
-        x = torch.randn(16, 500, 64, device="cuda")
-        fused = compile_fused(lambda tokens: head(tokens).logsumexp(-1), plans)
-        with torch.no_grad():
-            logits = head(x)
-            torch.testing.assert_close(fused(x), logits.logsumexp(-1))
-            torch.cuda.reset_peak_memory_stats()
-            fused(x)
-        self.assertLess(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated(), logits.nbytes / 4)
-        self.assertIn("fused linear; Exponentials", plans[0])
+        self.plans = []
+
+    @torch.no_grad()
+    def test_the_logits_of_sequences_never_reach_memory(self):
+        head, x = nn.Linear(64, 4000).cuda(), torch.randn(16, 500, 64, device="cuda")
+        fused = compile_fused(lambda tokens: head(tokens).logsumexp(-1), self.plans)
+        logits = head(x)
+        torch.testing.assert_close(fused(x), logits.logsumexp(-1))
+        self.assertIn("fused linear; Exponentials", self.plans[0])
+        self.assertLess(peak_bytes(fused, x), logits.nbytes / 4)
+
+    @torch.no_grad()
+    def test_a_norm_takes_no_more_memory_than_eager_and_its_arguments(self):
+        block = nn.Sequential(nn.Linear(1024, 4096), nn.BatchNorm1d(4096)).cuda()
+        x = torch.randn(32768, 1024, device="cuda")
+        fused = compile_fused(block, self.plans)
+        torch.testing.assert_close(fused(x), block(x), rtol=1e-4, atol=1e-4)
+        self.assertIn("fused linear; Moments", self.plans[0])
+        self.assertLessEqual(peak_bytes(fused, x), peak_bytes(block, x) + x.nbytes + block[0].weight.nbytes)
 
 
 class Stem(nn.Module):
