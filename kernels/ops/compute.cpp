@@ -117,6 +117,11 @@ struct Route {
     step.tail_instructions = tail_is_in_engine ? instructions_of(region.tail) : 0;
     step.suits_cudnn = step.product && chain && suits_cudnn(region.layer, *chain, tensors);
     choice = choose_engine(step, gpu, region.engine);
+    if (choice.engine == Engine::Cudnn && tensors.x.is_cuda() &&
+        !cudnn_passes_nan_on(region.layer, tensors)) {
+      step.suits_cudnn = false;
+      choice = choose_engine(step, gpu, region.engine);
+    }
     tail_is_in_engine = tail_is_in_engine && choice.engine != Engine::Library;
   }
 

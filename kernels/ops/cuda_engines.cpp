@@ -92,6 +92,13 @@ bool allows_tf32(const Contraction& layer) {
 
 cudaStream_t current_stream() { return c10::cuda::getCurrentCUDAStream(); }
 
+bool is_capturing(c10::Device device) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  cuda::check(cudaStreamIsCapturing(c10::cuda::getCurrentCUDAStream(device.index()), &status),
+              "asking about a capture");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 // Remembered, because a small problem is over in a few microseconds.
 plan::Gpu gpu_of(c10::Device device) {
   if (!device.is_cuda()) return {};

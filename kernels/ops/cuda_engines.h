@@ -16,6 +16,8 @@ plan::Gpu gpu_of(c10::Device device);
 
 bool allows_tf32(const graph::Contraction& layer);
 
+bool is_capturing(c10::Device device);  // its current stream, into a CUDA graph
+
 plan::LayerStep describe_layer(const plan::Region& region, const RegionTensors& tensors);
 
 void run_engine(const plan::Choice& choice, const graph::Contraction& layer, const RegionTensors& tensors,

@@ -2,10 +2,15 @@
 
 #include <ATen/Context.h>
 #include <ATen/ops/cudnn_convolution_relu.h>
+#include <ATen/ops/full_like.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <map>
 #include <span>
+
+#include "kernels/ops/cuda_engines.h"
 
 namespace fusebench::ops {
 namespace {
@@ -22,7 +27,7 @@ bool is_a_relu(const Chain& chain) {
   return rectifiers > 0;
 }
 
-// It promises nothing about NaN, and this is the first version that we have seen pass it on.
+// The version that its costs and our tests are from.
 bool has_a_trusted_cudnn() {
   constexpr int64_t kLeastVersion = 91900;
   static const bool is_trusted = at::Context::hasCuDNN() && at::Context::versionCuDNN() >= kLeastVersion;
@@ -45,6 +50,24 @@ bool suits_cudnn(const graph::Contraction& layer, const Chain& chain, const Regi
   const int64_t channels = std::max(tensors.weight.size(0), tensors.weight.size(1));
   return tensors.x.size(0) * channels * padded_pixels <= std::numeric_limits<int32_t>::max() &&
          has_a_trusted_cudnn();
+}
+
+bool cudnn_passes_nan_on(const graph::Contraction& layer, const RegionTensors& tensors) {
+  constexpr size_t kMostKeptAnswers = 4096;
+  thread_local std::map<std::vector<int64_t>, bool> answers;  // as libtorch keeps its choices
+  const at::Context& context = at::globalContext();
+  std::vector<int64_t> key{tensors.x.device().index(), static_cast<int64_t>(tensors.x.scalar_type()),
+                           context.deterministicCuDNN() || context.deterministicAlgorithms() ? 1 : 0,
+                           allows_tf32(layer) ? 1 : 0};
+  for (const at::IntArrayRef list : {tensors.x.sizes(), tensors.weight.sizes(), at::IntArrayRef(layer.stride),
+                                     at::IntArrayRef(layer.padding)})
+    key.insert(key.end(), list.begin(), list.end());
+  if (const auto found = answers.find(key); found != answers.end()) return found->second;
+  if (is_capturing(tensors.x.device())) return false;
+  if (answers.size() == kMostKeptAnswers) answers.clear();
+  RegionTensors probe = tensors;
+  probe.bias = at::full_like(tensors.bias, NAN);
+  return answers[key] = std::isnan(run_cudnn(layer, probe)[0][0][0][0].item<float>());
 }
 
 at::Tensor run_cudnn(const graph::Contraction& layer, const RegionTensors& tensors) {

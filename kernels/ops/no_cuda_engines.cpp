@@ -12,6 +12,8 @@ bool allows_tf32(const graph::Contraction& /*layer*/) { return false; }
 
 plan::Gpu gpu_of(c10::Device /*device*/) { return {}; }
 
+bool is_capturing(c10::Device /*device*/) { return false; }
+
 plan::LayerStep describe_layer(const plan::Region& /*region*/, const RegionTensors& /*tensors*/) {
   return {};
 }

@@ -1,4 +1,6 @@
-// cuDNN's fused call as an engine. It promises nothing about NaN, so this is what notices a change.
+// cuDNN's fused call as an engine.
+#include "kernels/ops/cudnn.h"
+
 #include "tests/kernels/engines_test.h"
 #include "tools/fit_layers.h"
 
@@ -38,6 +40,23 @@ TEST_F(CudnnTest, PassesNanOnAndReadsNothingThatWasInItsResult) {
     EXPECT_EQ(last_engine(), "cudnn");
     EXPECT_EQ(got.strides(), block(tensors)[0].strides());
     EXPECT_TRUE(is_within(got, exact, (exact.nan_to_num(0, 0) + 1) * epsilon_of(got.scalar_type())));
+  }
+}
+
+TEST_F(CudnnTest, IsAskedWhetherItsKernelForTheseSizesPassesNanOn) {
+  const plan::Region region{{.kind = graph::Contraction::Kind::Convolution,
+                             .has_bias = true,
+                             .stride = {1, 1},
+                             .padding = {0, 0},
+                             .dilation = {1, 1},
+                             .output_padding = {0, 0}},
+                            {.inputs = 1}};
+  // Version 9.19 gives zeros for the odd one.
+  for (const plan::FitLayer& layer : {plan::FitLayer{65, 255, 63, 55}, plan::FitLayer{64, 256, 64, 56}}) {
+    const RegionTensors tensors(region, tensors_of(layer, at::kBFloat16));
+    const bool answer = cudnn_passes_nan_on(region.layer, tensors);
+    tensors.x[3][2][1][1] = NAN;
+    EXPECT_EQ(answer, run_cudnn(region.layer, tensors)[3][0][1][1].isnan().item<bool>()) << layer.in_channels;
   }
 }
 
