@@ -30,6 +30,7 @@ struct Finish {
   const epilogue::TailPass* tail = nullptr;
   const SinkCall* sink = nullptr;  // For a linear layer. So does this.
   bool specialise = false;
+  bool is_summed = false;  // as for a region
 };
 
 KernelName tail_pass_kernel(const epilogue::TailPass& pass);

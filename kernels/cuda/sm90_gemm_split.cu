@@ -18,8 +18,10 @@ int64_t parts_bytes(const Gemm& gemm) {
 }
 
 // A second step doubles the error, which has to stay below cuBLAS's. That grows with the length of its sums,
-// and it cuts them into parts where there are fewer than about 2^22.
+// and it cuts them into parts where there are fewer than about 2^22. But our error is toward zero, and a
+// later sum averages only cuBLAS's out.
 int steps_per_product(const Gemm& gemm) {
+  if (gemm.finish.is_summed) return 1;
   const double share = std::min(1.0, static_cast<double>(gemm.batch * gemm.features) * 0x1p-22);
   return static_cast<double>(gemm.depth) * share * share >= 4096 ? 2 : 1;
 }

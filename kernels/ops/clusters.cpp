@@ -37,11 +37,12 @@ Tensors empty_outputs(const Cluster& cluster, const at::Tensor& like) {
 }
 
 void run_gemm(const plan::GemmLaunch& gemm, const cuda::KernelName& kernel, cuda::Addresses addresses,
-              const graph::Contraction& layer, const RegionTensors& tensors) {
+              const plan::Region& region, const RegionTensors& tensors) {
   const at::Tensor bias = tensors.bias.defined() ? tensors.bias.contiguous() : tensors.bias;
   const cuda::SinkCall call{gemm.sink, kernel, addresses};
   const cuda::BoundFormula& stored = gemm.sink.stored;
-  run_engine(gemm.host, layer, tensors, {.epilogue = {channel_values(bias, {})}, .sink = &call},
+  run_engine(gemm.host, region.layer, tensors,
+             {.epilogue = {channel_values(bias, {})}, .sink = &call, .is_summed = region.is_summed},
              stored.exists() ? addresses[stored.writes[0].buffer] : nullptr);
 }
 
@@ -148,7 +149,7 @@ Tensors run_schedule(const Cluster& cluster, const plan::Schedule& schedule, at:
     if (const auto* box = std::get_if<plan::BoxLaunch>(&launch.what))
       run_box(*box, launch.kernel, addresses, layer.value());
     if (const auto* gemm = std::get_if<plan::GemmLaunch>(&launch.what))
-      run_gemm(*gemm, launch.kernel, addresses, cluster.region.value().layer, layer.value());
+      run_gemm(*gemm, launch.kernel, addresses, cluster.region.value(), layer.value());
     if (const auto* sweep = std::get_if<cuda::SweepLaunch>(&launch.what))
       run_sweep(*sweep, launch.kernel, addresses);
     for (const int i : launch.buffers) {

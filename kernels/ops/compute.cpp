@@ -148,7 +148,8 @@ void engine_product(const Route& route, const Region& region, const RegionTensor
     return box_product(route.choice.box, region, tensors, route.tail_is_in_engine, product);
   const bool runs_chain = route.tail_is_in_engine && route.chain;
   const at::Tensor parameter = runs_chain ? parameter_of(region, tensors) : at::Tensor();
-  cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter)};
+  cuda::Finish finish{.epilogue = make_epilogue(runs_chain ? *route.chain : Chain{}, bias, parameter),
+                      .is_summed = region.is_summed};
   Tensors operands;
   std::optional<epilogue::TailPass> tail;
   if (route.tail_is_in_engine && !route.chain) {

@@ -25,12 +25,27 @@ struct Group {
   bool is_open = true;
 };
 
+// Of each value, whether a sum or a mean takes it, perhaps after pointwise steps, views or other reductions.
+std::vector<bool> summed_values(const Graph& graph) {
+  std::vector<bool> summed(graph.values.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->kind != Kind::Map && node->kind != Kind::View && node->kind != Kind::Reduce) continue;
+    const auto is_summed = [&](ValueId value) { return value != graph::kNoValue && summed[value]; };
+    if (node->base_name() != "sum" && node->base_name() != "mean" &&
+        std::ranges::none_of(node->outputs, is_summed))
+      continue;
+    for (const ValueId value : node->inputs()) summed[value] = true;
+  }
+  return summed;
+}
+
 class Planner {
  public:
   Planner(const Graph& graph, const Options& options)
       : graph_(graph),
         options_(options),
         users_(graph.values.size()),
+        is_summed_(summed_values(graph)),
         group_of_(graph.values.size(), kNoGroup) {
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
       for (const ValueId value : graph.nodes[i].inputs()) users_[value].push_back(i);
@@ -239,6 +254,7 @@ class Planner {
     Region region{.layer = first.layer, .tail = tail, .order = result_of(nodes.back()).order()};
     if (first.kind == Kind::Contract) {
       region.engine = options_.engine;
+      region.is_summed = is_summed_[first.outputs[0]];
       for (const graph::Operand& operand : first.operands) step.inputs.push_back(operand.value);
     }
     if (nodes.size() > 1 && node(nodes[1]).kind == Kind::View) step.reshape = nodes[1];
@@ -285,6 +301,7 @@ class Planner {
   const Graph& graph_;
   const Options& options_;
   Users users_;
+  std::vector<bool> is_summed_;
   std::vector<size_t> group_of_;
   std::vector<Group> groups_;
 };

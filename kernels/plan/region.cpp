@@ -19,12 +19,12 @@ void pass_region(Channel& channel, Self& region) {
   for (auto& term : region.tail.steps)
     pass_fields(channel, term.op, term.part, term.x, term.p, term.gradient, term.a, term.b);
   pass_lists(channel, region.tail.outputs, region.trailing_ones, region.output_dtypes, region.order);
-  channel.field(region.engine);
+  pass_fields(channel, region.engine, region.is_summed);
 }
 
 void validate(const Region& region) {
   using namespace epilogue;
-  const auto& [layer, tail, trailing_ones, dtypes, order, engine] = region;
+  const auto& [layer, tail, trailing_ones, dtypes, order, engine, is_summed] = region;
   require(is_up_to(layer.kind, graph::Contraction::Kind::Convolution) && is_up_to(engine, Engine::Cudnn));
   require(layer.is_convolution() ? layer.spatial_dimensions() >= 1 && layer.groups > 0
                                  : layer.stride.empty());

@@ -18,6 +18,7 @@ struct Region {
   std::vector<epilogue::Dtype> output_dtypes;
   std::vector<int64_t> order;  // Of the outputs' dimensions in memory. If empty, as libtorch's layer has it.
   Engine engine = Engine::Auto;
+  bool is_summed = false;  // A later step adds its results up, so errors of one sign would not average out.
 
   [[nodiscard]] int operands() const { return tail.inputs - (layer.exists() ? 1 : 0); }
 };

@@ -174,6 +174,16 @@ TEST(Clusters, TakeNoLinearLayerThatOthersNeedOrWhoseInputIsOverwritten) {
   EXPECT_EQ(with_y([](const Tensors& t, Y y) { return Tensors{t[0].zero_(), y.logsumexp(1)}; }), 0);
 }
 
+TEST(Regions, KnowWhetherTheirResultsAreAddedUp) {
+  const auto is_summed = [](const Function& function) {
+    const graph::Graph graph = graph::record(function, drawn_arguments({{8, 16}, {24, 16}})).graph;
+    return plan::decode(encode(plan::make_plan(graph, {}).steps.at(0).region.value())).is_summed;
+  };
+  EXPECT_TRUE(is_summed(FUSEBENCH_GIVES(at::linear(t[0], t[1]).relu().view({8, 12, 2}).amax(2).sum(1))));
+  EXPECT_FALSE(is_summed(FUSEBENCH_GIVES(at::linear(t[0], t[1]).relu().amax(1))));
+  EXPECT_FALSE(is_summed(FUSEBENCH_GIVES(at::softmax(at::linear(t[0], t[1]), 1).mean())));
+}
+
 TEST(Clusters, RefuseTextThatDescribesNone) {
   const std::string text =
       encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);

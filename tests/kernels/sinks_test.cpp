@@ -76,6 +76,18 @@ TEST_P(SmallLinearSinksTest, AreRightInEachWayAndEngine) {
 INSTANTIATE_TEST_SUITE_P(Case, SmallLinearSinksTest, testing::Range(size_t{0}, linear_sink_cases().size()),
                          [](const auto& test) { return linear_sink_cases()[test.param].name; });
 
+using SummedLayersTest = EnginesTest;
+TEST_F(SummedLayersTest, AreWithinTwoUnitsInTheLastPlaceOfWhatIsAddedUp) {
+  const Function block = FUSEBENCH_GIVES(at::linear(t[0], t[1]).relu().sum(1));
+  const Tensor x = normal({1024, 8192}), weight = normal({8192, 8192});
+  const Tensor values = at::linear(x.to(at::kDouble), weight.to(at::kDouble)).relu();
+  const Tensor units = at::exp2(values.log2().floor() - 23).sum(1);
+  for (const char* engine : {"sm90_split_gemm", "sm90_gemm"}) {
+    const Tensor errors = fuse(block, {engine})({x, weight})[0] - values.sum(1);
+    EXPECT_LT((errors.norm() / units.norm()).item<double>(), 2) << engine;
+  }
+}
+
 using BoxTest = SinksTest;
 TEST_P(BoxTest, TakesAnyGeometryWithAnyTiling) {
   const int trial = static_cast<int>(GetParam());
