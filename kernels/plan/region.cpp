@@ -19,7 +19,7 @@ void pass_region(Channel& channel, Self& region) {
   for (auto& term : region.tail.steps)
     pass_fields(channel, term.op, term.part, term.x, term.p, term.gradient, term.a, term.b);
   pass_lists(channel, region.tail.outputs, region.trailing_ones, region.output_dtypes, region.order);
-  pass_fields(channel, region.engine, region.is_summed);
+  channel.field(region.engine);
 }
 
 void validate(const Region& region) {
@@ -53,6 +53,7 @@ void validate(const Region& region) {
 std::string encode(const Region& region) {
   NumberWriter writer;
   pass_region(writer, region);
+  if (region.is_summed) writer.field(region.is_summed);
   return std::move(writer.text);
 }
 
@@ -60,6 +61,8 @@ Region decode(std::string_view text) {
   NumberReader reader{text};
   Region region;
   pass_region(reader, region);
+  // Optional, since torch.compile's cache on disk keeps such text from one version of ours to the next.
+  if (!reader.text.empty()) reader.field(region.is_summed);
   require(reader.text.empty());
   validate(region);
   return region;

@@ -184,6 +184,13 @@ TEST(Regions, KnowWhetherTheirResultsAreAddedUp) {
   EXPECT_FALSE(is_summed(FUSEBENCH_GIVES(at::softmax(at::linear(t[0], t[1]), 1).mean())));
 }
 
+TEST(Regions, StillReadTheTextThatCompiledGraphsHold) {
+  const std::string text =
+      "2 1 1 1 2 2 2 2 1 1 2 1 1 2 1 1 2 2 21 0 -1 -2 -1 -4616189618054758400 0 11 0 0 0 0 0 0 1 1 1 0 1 0 0 "
+      "0 ";
+  EXPECT_EQ(encode(plan::decode(text)), text);
+}
+
 TEST(Clusters, RefuseTextThatDescribesNone) {
   const std::string text =
       encode(PlannedCluster(sweep_cases()[0].function, drawn_arguments(sweep_cases()[0].arguments)).cluster);
